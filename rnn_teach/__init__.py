@@ -24,31 +24,31 @@ from rnn_teach.cells import (
     StagedCell,
 )
 from rnn_teach.data import Vocabulary
-from rnn_teach.inspection.alignment import align, path_gradients
-from rnn_teach.inspection.clamps import Clamp
-from rnn_teach.inspection.comparison import CheckFailed
-from rnn_teach.inspection.connectivity import connectivity_by_lag, input_connectivity
-from rnn_teach.inspection.dynamics import Dynamics, step_jacobians
-from rnn_teach.inspection.fixed_points import FixedPoint, fixed_points
-from rnn_teach.inspection.pullback_check import check_pullback, compare_pullback
-from rnn_teach.inspection.trace import Trace, trace
-from rnn_teach.inspection.units import rank_units, surprise
-from rnn_teach.layers import merge
+from rnn_teach.inspection.checks.comparison import CheckFailed
+from rnn_teach.inspection.checks.pullback_check import check_pullback, compare_pullback
+from rnn_teach.inspection.dynamics.fixed_points import FixedPoint, fixed_points
+from rnn_teach.inspection.dynamics.system import Dynamics, step_jacobians
+from rnn_teach.inspection.measures.alignment import align, path_gradients
+from rnn_teach.inspection.measures.connectivity import connectivity_by_lag, input_connectivity
+from rnn_teach.inspection.measures.units import rank_units, surprise
+from rnn_teach.inspection.tracing.clamps import Clamp
+from rnn_teach.inspection.tracing.trace import Trace, trace
 from rnn_teach.layers.attention import Attention
-from rnn_teach.layers.bidirectional import BidirectionalRecurrentLayer, BidirectionalState
-from rnn_teach.layers.core import Flatten, Function, Reshape
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.dropout import Dropout, with_dropout
-from rnn_teach.layers.encoder_decoder import EncoderDecoder
-from rnn_teach.layers.padding import length_mask
-from rnn_teach.layers.recurrent import RecurrentLayer
+from rnn_teach.layers.parameterless import Flatten, Function, Reshape
 from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.layers.sequential import Sequential
-from rnn_teach.layers.stacked import GRU, LSTM, RNN, MinGRU
-from rnn_teach.layers.summary import Summary
 from rnn_teach.layers.tokens import Embedding, OneHot
+from rnn_teach.recurrent import merge
+from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer, BidirectionalState
+from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
+from rnn_teach.recurrent.layer import RecurrentLayer
+from rnn_teach.recurrent.stacked import GRU, LSTM, RNN, MinGRU
+from rnn_teach.recurrent.summary import Summary
 from rnn_teach.storage import from_torch, from_torch_state, load, save, to_torch, to_torch_state
 from rnn_teach.tensor import *  # noqa: F403
+from rnn_teach.tensor.padding import length_mask
 from rnn_teach.training.beam_search import beam_search, translate
 from rnn_teach.training.clipping import clip_by_global_norm
 from rnn_teach.training.fit import evaluate, evaluate_truncated, fit, fit_truncated

@@ -14,7 +14,7 @@ from rnn_teach.coursework.attempt import Trials
 from rnn_teach.coursework.catalogue import find_exercises
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.verdict import Status, Verdict, judge
-from rnn_teach.inspection.comparison import CheckFailed
+from rnn_teach.inspection.checks.comparison import CheckFailed
 
 Solution = Callable[..., Any]
 MARKS = {Status.PASSED: "✓", Status.FAILED: "✗", Status.NOT_ATTEMPTED: "○"}

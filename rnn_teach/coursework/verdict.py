@@ -9,7 +9,7 @@ import numpy as np
 from rnn_teach.coursework.attempt import Attempt, Outcome, Trials
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.parts import Parts
-from rnn_teach.inspection.comparison import Comparison, compare
+from rnn_teach.inspection.checks.comparison import Comparison, compare
 
 CHANGED_IN_PLACE = "argument changed in place"
 MOST_MISTAKES_AT_ONCE = 2

@@ -11,9 +11,9 @@ from rnn_teach.autodiff.gradients import checked_gradient
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.backend import Tensor, backend, xp
 from rnn_teach.cells.affine import Affine
-from rnn_teach.layers.padding import checked_lengths, hold, length_mask, spoiled_unless
 from rnn_teach.tensor import as_tensor, glorot_uniform, softmax
 from rnn_teach.tensor.checks import check_sizes
+from rnn_teach.tensor.padding import checked_lengths, hold, length_mask, spoiled_unless
 from rnn_teach.tensor.random import Seed
 
 

@@ -13,8 +13,8 @@ from rnn_teach.autodiff.value import layers_in
 from rnn_teach.backend import Tensor, backend, xp
 from rnn_teach.cells.affine import OneHotIds
 from rnn_teach.cells.cell import RNNOutput, State
-from rnn_teach.layers.padding import at_step, checked_lengths, only_at_step, spoiled_unless
 from rnn_teach.tensor import as_tensor
+from rnn_teach.tensor.padding import at_step, checked_lengths, only_at_step, spoiled_unless
 
 
 class SequenceLayer(Layer):

@@ -13,9 +13,9 @@ from rnn_teach.backend import Tensor, xp
 from rnn_teach.cells import Cell
 from rnn_teach.cells.cell import RNNOutput, State
 from rnn_teach.layers.chain import has_state, run_chain, run_chain_with_pullback
-from rnn_teach.layers.padding import checked_lengths, hold, length_mask
 from rnn_teach.layers.sequence import SequenceLayer, checked_result_gradient, states_for
 from rnn_teach.tensor import as_tensor
+from rnn_teach.tensor.padding import checked_lengths, hold, length_mask
 
 
 class Sequential(SequenceLayer):

@@ -14,18 +14,18 @@ from rnn_teach import tensor
 from rnn_teach.backend import xp
 from rnn_teach.cells import BasicRNNCell, GRUCell, LSTMCell, LSTMState, MinGRUCell, RNNOutput
 from rnn_teach.data import Vocabulary
-from rnn_teach.layers import merge
 from rnn_teach.layers.attention import Attention
-from rnn_teach.layers.bidirectional import BidirectionalRecurrentLayer, BidirectionalState
-from rnn_teach.layers.core import Flatten, Function, Reshape
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.dropout import Dropout
-from rnn_teach.layers.encoder_decoder import EncoderDecoder
-from rnn_teach.layers.recurrent import RecurrentLayer
+from rnn_teach.layers.parameterless import Flatten, Function, Reshape
 from rnn_teach.layers.sequential import Sequential
-from rnn_teach.layers.stacked import GRU, LSTM, RNN, MinGRU
-from rnn_teach.layers.summary import Summary
 from rnn_teach.layers.tokens import Embedding, OneHot
+from rnn_teach.recurrent import merge
+from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer, BidirectionalState
+from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
+from rnn_teach.recurrent.layer import RecurrentLayer
+from rnn_teach.recurrent.stacked import GRU, LSTM, RNN, MinGRU
+from rnn_teach.recurrent.summary import Summary
 
 LARGEST_DEPTH = 100_000_000  # of a OneHot, the only size that no array in the file bears out
 

@@ -10,12 +10,12 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.backend import xp
-from rnn_teach.layers import merge
-from rnn_teach.layers.bidirectional import BidirectionalRecurrentLayer
 from rnn_teach.layers.dense import Dense
-from rnn_teach.layers.recurrent import RecurrentLayer
-from rnn_teach.layers.stacked import GRU, LSTM, RNN
 from rnn_teach.layers.tokens import Embedding
+from rnn_teach.recurrent import merge
+from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
+from rnn_teach.recurrent.layer import RecurrentLayer
+from rnn_teach.recurrent.stacked import GRU, LSTM, RNN
 from rnn_teach.storage.pytorch_cells import CELL_TYPES, cell_from_torch, cell_to_torch
 from rnn_teach.storage.pytorch_states import from_torch_tensor, to_torch_tensor
 

@@ -10,8 +10,8 @@ import numpy as np
 from rnn_teach import tree
 from rnn_teach.cells import LSTMCell, LSTMState
 from rnn_teach.cells.cell import State
-from rnn_teach.layers.bidirectional import BidirectionalState
-from rnn_teach.layers.stacked import Stacked
+from rnn_teach.recurrent.bidirectional import BidirectionalState
+from rnn_teach.recurrent.stacked import Stacked
 from rnn_teach.tensor import as_tensor, to_host
 
 

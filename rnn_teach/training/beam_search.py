@@ -13,7 +13,7 @@ from rnn_teach.autodiff.pullbacks import is_stock
 from rnn_teach.backend import Tensor, backend
 from rnn_teach.cells.cell import State
 from rnn_teach.data.batching import pad
-from rnn_teach.layers.encoder_decoder import EncoderDecoder
+from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.tensor import log_softmax, to_host
 from rnn_teach.tensor.checks import check_sizes
 

@@ -11,9 +11,9 @@ from rnn_teach.autodiff.layer import Pullback
 from rnn_teach.autodiff.pullbacks import attach_pullback
 from rnn_teach.backend import Tensor, backend, xp
 from rnn_teach.backend.structure import is_float
-from rnn_teach.layers.padding import hold
 from rnn_teach.tensor import as_tensor, from_matrix, sigmoid, to_matrix
 from rnn_teach.tensor.checks import checked_ids
+from rnn_teach.tensor.padding import hold
 
 
 def softmax_cross_entropy(logits: Tensor, labels: Any, mask: Any = None) -> Tensor:

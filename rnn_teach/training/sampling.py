@@ -11,9 +11,9 @@ from rnn_teach.autodiff.pullbacks import is_stock
 from rnn_teach.autodiff.value import layers_in
 from rnn_teach.backend import Tensor, backend
 from rnn_teach.cells.cell import State
-from rnn_teach.layers.bidirectional import BidirectionalRecurrentLayer
 from rnn_teach.layers.sequence import SequenceLayer
-from rnn_teach.layers.stepping import stepper
+from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
+from rnn_teach.recurrent.fast.single_steps import stepper
 from rnn_teach.tensor import as_tensor, to_host
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed

@@ -9,10 +9,10 @@ from learner_cells import Elman, Leaky, OwnLoop
 
 import rnn_teach as rt
 from rnn_teach import xp
-from rnn_teach.inspection.bptt import walk_through
-from rnn_teach.inspection.isolation import isolate
-from rnn_teach.inspection.operations import operations, state_parts
-from rnn_teach.inspection.statements import record
+from rnn_teach.inspection.stepper.isolation import isolate
+from rnn_teach.inspection.stepper.operations import operations, state_parts
+from rnn_teach.inspection.stepper.statements import record
+from rnn_teach.inspection.stepper.walk import walk_through
 
 STEPS, INPUT, HIDDEN = 5, 2, 3
 GENERATOR = np.random.default_rng(0)

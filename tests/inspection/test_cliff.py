@@ -6,7 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import rnn_teach as rt
-from rnn_teach.inspection.cliff import clip_by_value, descend, loss_and_gradient, steepest_bias
+from rnn_teach.inspection.experiments.cliff import (
+    clip_by_value,
+    descend,
+    loss_and_gradient,
+    steepest_bias,
+)
 
 
 def plain_loss(parameters):

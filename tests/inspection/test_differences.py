@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rnn_teach.inspection.comparison import compare
-from rnn_teach.inspection.differences import first_parting, pattern, places
+from rnn_teach.inspection.checks.comparison import compare
+from rnn_teach.inspection.checks.error_patterns import first_parting, pattern, places
 
 TRUE = np.random.default_rng(0).normal(size=(4, 4))
 

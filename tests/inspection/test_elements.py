@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from rnn_teach.inspection.elements import follow, named
+from rnn_teach.inspection.experiments.elements import follow, named
 
 AXES = ("time", "batch", "features")
 X = np.random.default_rng(0).uniform(1, 2, (4, 2, 3))

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 
 import rnn_teach as rt
 from rnn_teach import xp
-from rnn_teach.inspection import flow
-from rnn_teach.inspection.wires import wires
+from rnn_teach.inspection.measures import gradient_flow as flow
+from rnn_teach.inspection.measures.wires import wires
 
 STEPS, BATCH, FEATURES, UNITS = 9, 2, 3, 4
 GATED = [rt.LSTMCell, rt.GRUCell, rt.MinGRUCell]

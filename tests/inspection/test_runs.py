@@ -3,7 +3,7 @@ import pytest
 
 import rnn_teach as rt
 from rnn_teach import xp
-from rnn_teach.inspection.runs import Run, model_for
+from rnn_teach.inspection.experiments.runs import Run, model_for
 
 TASK = rt.data.FlipFlop(bits=2, length=6)
 

@@ -21,7 +21,7 @@ from specimens import (
 
 import rnn_teach as rt
 from rnn_teach import xp
-from rnn_teach.inspection.comparison import compare
+from rnn_teach.inspection.checks.comparison import compare
 
 X = sequences()
 

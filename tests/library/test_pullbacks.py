@@ -30,7 +30,9 @@ from specimens import (
 
 import rnn_teach as rt
 from rnn_teach import xp
-from rnn_teach.layers import fast_loop, parallel_loop, plain_loop
+from rnn_teach.recurrent import bptt as plain_loop
+from rnn_teach.recurrent.fast import parallel_scan as parallel_loop
+from rnn_teach.recurrent.fast import staged_loop as fast_loop
 
 
 def assert_right(forward, with_pullback, *arguments):

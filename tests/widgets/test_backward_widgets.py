@@ -9,12 +9,12 @@ from browser import expect, last_number
 
 import rnn_teach as rt
 from rnn_teach.coursework.verdict import Status, Verdict
-from rnn_teach.inspection.comparison import compare
-from rnn_teach.inspection.operations import operations
+from rnn_teach.inspection.checks.comparison import compare
+from rnn_teach.inspection.stepper.operations import operations
 
 LEARNERS_CELL = """
 import numpy as np, rnn_teach as rt, rnn_widgets
-from rnn_teach.inspection.operations import operations
+from rnn_teach.inspection.stepper.operations import operations
 
 class Forgetful(rt.BasicRNNCell):
     def step_pullback(self, hidden, d_output, d_state, transposed):
@@ -32,7 +32,7 @@ def test_the_stepper_lights_line_and_numbers_together(lab):
     shown = lab.show(
         """
         import numpy as np, rnn_teach as rt, rnn_widgets
-        from rnn_teach.inspection.operations import operations
+        from rnn_teach.inspection.stepper.operations import operations
         cell, x = rt.BasicRNNCell(2, 3, seed=0), rt.random_normal((6, 1, 2), seed=1)
         stepper = rnn_widgets.bptt_stepper(cell, x)
         stepper

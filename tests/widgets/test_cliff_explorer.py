@@ -2,7 +2,7 @@ import pytest
 import rnn_widgets
 
 import rnn_teach as rt
-from rnn_teach.inspection.cliff import descend, loss_and_gradient
+from rnn_teach.inspection.experiments.cliff import descend, loss_and_gradient
 
 
 def test_cliff_explorer_in_the_browser(lab):

@@ -7,7 +7,7 @@ import numpy as np
 
 import rnn_teach as rt
 from rnn_teach.coursework import Draw, Slips, exercise
-from rnn_teach.inspection.cliff import FIRST_STATE, TARGET
+from rnn_teach.inspection.experiments.cliff import FIRST_STATE, TARGET
 
 Arrays = list[np.ndarray]
 Clip = Callable[[Arrays], Arrays]

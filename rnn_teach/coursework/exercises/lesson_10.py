@@ -8,7 +8,7 @@ import numpy as np
 import rnn_teach as rt
 from rnn_teach import Tensor, xp
 from rnn_teach.coursework import Draw, Slips, exercise
-from rnn_teach.layers.padding import reverse_in_time
+from rnn_teach.tensor.padding import reverse_in_time
 
 Level = tuple[rt.Cell, rt.Cell]
 

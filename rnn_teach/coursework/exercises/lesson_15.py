@@ -7,7 +7,7 @@ import numpy as np
 import rnn_teach as rt
 from rnn_teach import Tensor, xp
 from rnn_teach.coursework import Draw, Slips, exercise
-from rnn_teach.layers.parallel_loop import linear_scan
+from rnn_teach.recurrent.fast.parallel_scan import linear_scan
 
 Step = tuple[Tensor, Tensor]
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.alignment import PathGradients
+from rnn_teach.inspection.measures.alignment import PathGradients
 from rnn_widgets import kit
 from rnn_widgets.attention import beam
 from rnn_widgets.attention.reading import Reading

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.alignment import Alignment, PathGradients
+from rnn_teach.inspection.measures.alignment import Alignment, PathGradients
 from rnn_teach.training.beam_search import Hypothesis, Search
 from rnn_widgets.kit import style
 from rnn_widgets.sequences import check_size, holds_words

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rnn_teach.inspection.cliff import Descent, loss_and_gradient, steepest_bias
+from rnn_teach.inspection.experiments.cliff import Descent, loss_and_gradient, steepest_bias
 from rnn_widgets import kit
 from rnn_widgets.cliff.terrain import BIASES, SCALE, WEIGHTS, Ends, surface, whole_map
 from rnn_widgets.kit import Axis, Boxes, By, Cursor, Line, Mark, Panel, Points, Text, style

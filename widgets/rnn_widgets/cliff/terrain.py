@@ -4,7 +4,7 @@ import functools
 
 import numpy as np
 
-from rnn_teach.inspection.cliff import loss_and_gradient, steepest_bias
+from rnn_teach.inspection.experiments.cliff import loss_and_gradient, steepest_bias
 from rnn_widgets.kit import Heat, Line, Mark, Text, style
 
 BIASES, WEIGHTS = (-3.4, -0.8), (3.6, 5.9)

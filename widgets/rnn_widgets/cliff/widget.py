@@ -7,7 +7,7 @@ from collections.abc import Mapping
 import ipywidgets
 
 import rnn_teach as rt
-from rnn_teach.inspection.cliff import Clip, Descent, clip_by_value, descend
+from rnn_teach.inspection.experiments.cliff import Clip, Descent, clip_by_value, descend
 from rnn_widgets import kit
 from rnn_widgets.cliff import picture
 from rnn_widgets.cliff.terrain import BIASES, WEIGHTS

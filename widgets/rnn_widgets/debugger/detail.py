@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from rnn_teach.inspection.differences import Place, pattern
+from rnn_teach.inspection.checks.error_patterns import Place, pattern
 from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Line, Mark, Text, style
 from rnn_widgets.kit.style import ALARM, INK, MUTED, NEGATIVE, POSITIVE

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rnn_teach.inspection.comparison import Comparison
-from rnn_teach.inspection.differences import Place, pattern
+from rnn_teach.inspection.checks.comparison import Comparison
+from rnn_teach.inspection.checks.error_patterns import Place, pattern
 from rnn_widgets import kit
 from rnn_widgets.debugger import detail
 from rnn_widgets.kit import Boxes, By, Line, Mark, Panel, Text, style

@@ -8,8 +8,8 @@ import ipywidgets
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.comparison import Comparison
-from rnn_teach.inspection.differences import first_parting, places
+from rnn_teach.inspection.checks.comparison import Comparison
+from rnn_teach.inspection.checks.error_patterns import first_parting, places
 from rnn_widgets import kit
 from rnn_widgets.debugger import picture
 from rnn_widgets.kit.controls import Menu

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rnn_teach.inspection.flow import Flow, within_chunk
+from rnn_teach.inspection.measures.gradient_flow import Flow, within_chunk
 from rnn_widgets.kit import Axis, By, style
 
 Flows = Mapping[str, Sequence[Mapping[str, Flow]]]  # by model, snapshot and layer

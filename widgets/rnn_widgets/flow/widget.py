@@ -8,7 +8,7 @@ import ipywidgets
 
 import rnn_teach as rt
 from rnn_teach.autodiff.value import layers_in
-from rnn_teach.inspection.flow import (
+from rnn_teach.inspection.measures.gradient_flow import (
     Flow,
     gradient_flows,
     has_forget_bias,

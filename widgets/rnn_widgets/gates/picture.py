@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.wires import one_sequence, wires
+from rnn_teach.inspection.measures.wires import one_sequence, wires
 from rnn_widgets import kit
 from rnn_widgets.gates import circuits
 from rnn_widgets.gates.rows import HEAT, LEFT, WIDTH, Rows

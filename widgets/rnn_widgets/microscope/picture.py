@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.units import UnitRanking
+from rnn_teach.inspection.measures.units import UnitRanking
 from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Cursor, Mark, Panel, Text, style
 from rnn_widgets.kit.frame import LETTER

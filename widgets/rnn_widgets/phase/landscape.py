@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.fixed_points import departures, in_order, search
+from rnn_teach.inspection.dynamics.fixed_points import departures, in_order, search
 
 SLOW = 0.02  # the speed below which a point is worth showing
 MOST_POINTS = 60

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import rnn_teach as rt
-from rnn_teach.inspection.runs import Run, model_for
+from rnn_teach.inspection.experiments.runs import Run, model_for
 
 MAX_RUNS = 6  # of one task: there are six colours
 SHORTEST_FRAME = 0.15  # seconds

@@ -8,7 +8,7 @@ import ipywidgets
 from IPython.core.getipython import get_ipython
 
 import rnn_teach as rt
-from rnn_teach.inspection.runs import Run
+from rnn_teach.inspection.experiments.runs import Run
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.training.clipping import check_clip_norm
 from rnn_widgets import kit

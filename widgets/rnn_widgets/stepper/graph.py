@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rnn_teach.inspection.bptt import Step
-from rnn_teach.inspection.operations import Operation, state_parts
-from rnn_teach.inspection.statements import named_arrays
+from rnn_teach.inspection.stepper.operations import Operation, state_parts
+from rnn_teach.inspection.stepper.statements import named_arrays
+from rnn_teach.inspection.stepper.walk import Step
 from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Heat, Mark, Panel, Points, Text, style
 from rnn_widgets.kit.style import ALARM, GRADIENT, INK, MUTED, PAPER

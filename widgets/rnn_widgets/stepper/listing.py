@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rnn_teach.inspection.statements import Source
+from rnn_teach.inspection.stepper.statements import Source
 from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Mark, Panel, Text
 from rnn_widgets.kit.style import INK, MUTED

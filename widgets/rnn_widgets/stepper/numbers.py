@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rnn_teach.inspection.operations import Operation
+from rnn_teach.inspection.stepper.operations import Operation
 from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Mark, Panel, Text, style
 from rnn_widgets.kit.style import ALARM, INK, MUTED

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rnn_teach.inspection.bptt import Step, Walk
-from rnn_teach.inspection.operations import Operation, forked_part, operations, state_parts
+from rnn_teach.inspection.stepper.operations import Operation, forked_part, operations, state_parts
+from rnn_teach.inspection.stepper.walk import Step, Walk
 
 LIT = "#f2b705"
 SUBSCRIPTS = str.maketrans("-0123456789", "₋₀₁₂₃₄₅₆₇₈₉")

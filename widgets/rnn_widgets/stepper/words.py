@@ -10,7 +10,7 @@ import re
 import textwrap
 from typing import NamedTuple
 
-from rnn_teach.inspection.operations import FORWARD_KINDS, Operation
+from rnn_teach.inspection.stepper.operations import FORWARD_KINDS, Operation
 from rnn_widgets.kit.style import ALARM, GRADIENT, INK
 from rnn_widgets.stepper.story import Story
 

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rnn_teach.inspection.elements import Followed, Named
+from rnn_teach.inspection.experiments.elements import Followed, Named
 from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Line, Mark, Panel, Text, style
 from rnn_widgets.kit.style import INK, MUTED

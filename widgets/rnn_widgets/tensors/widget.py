@@ -6,7 +6,7 @@ from typing import Any
 import ipywidgets
 import numpy as np
 
-from rnn_teach.inspection.elements import Named, follow, named
+from rnn_teach.inspection.experiments.elements import Named, follow, named
 from rnn_widgets import kit
 from rnn_widgets.tensors import picture
 

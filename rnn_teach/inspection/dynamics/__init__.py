@@ -1,0 +1,1 @@
+"""A model as a dynamical system: its Jacobians and its fixed points."""

@@ -1,0 +1,1 @@
+"""Numbers that say what a model has learned, and where its gradient goes."""

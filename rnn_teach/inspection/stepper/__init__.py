@@ -1,0 +1,1 @@
+"""Backpropagation through time, recorded one statement at a time."""

@@ -1,0 +1,1 @@
+"""Running a cell through time. Start with `bptt.py`."""

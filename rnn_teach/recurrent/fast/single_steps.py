@@ -1,0 +1,71 @@
+"""A model as a function of one step, for loops in which each input depends on the last output."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from rnn_teach import tree
+from rnn_teach.backend import Tensor, backend
+from rnn_teach.cells.cell import State
+from rnn_teach.layers.chain import has_state, is_skipped_one_hot
+from rnn_teach.layers.dense import Dense
+from rnn_teach.layers.sequential import Sequential
+from rnn_teach.recurrent.layer import RecurrentLayer, is_staged
+from rnn_teach.recurrent.stacked import Stacked
+
+Step = Callable[[Tensor, State], tuple[Tensor, State]]
+
+
+def stepper(layer: Any, batch_first: bool, given_ids: bool = False) -> Step:
+    """`step(x, state) -> (y, state)`, the same as running `layer` on a sequence of length 1.
+
+    Weights are arranged once and nothing is checked, so run the model the usual way first.
+    """
+    if type(layer) is Sequential:
+        skipped = [is_skipped_one_hot(layer.layers, i) for i in range(len(layer.layers))]
+        parts = zip(layer.layers, skipped, [False, *skipped], strict=False)
+        return _in_a_row(
+            [_unchanged if skip else stepper(part, batch_first, ids) for part, skip, ids in parts]
+        )
+    if type(layer).__module__ == Stacked.__module__:
+        first, *others = layer.layers
+        return _in_a_row([stepper(first, False, given_ids), *[stepper(o, False) for o in others]])
+    if type(layer) is RecurrentLayer and is_staged(layer.cell):
+        return _staged(layer.cell, given_ids)
+    if type(layer) is Dense:
+        return lambda x, _: (backend.product(x, layer.weight, layer.bias), None)
+
+    def as_short_sequence(x: Tensor, state: State) -> tuple[Tensor, State]:
+        step = (slice(None), 0) if batch_first else 0
+        x = tree.map(lambda x: x[:, None] if batch_first else x[None], x)
+        y, state = layer.run(x, state) if has_state(layer) else (layer(x), None)
+        return tree.map(lambda y: y[step], y), state
+
+    return as_short_sequence
+
+
+def _unchanged(x: Tensor, state: State) -> tuple[Tensor, State]:
+    return x, state
+
+
+def _staged(cell: Any, given_ids: bool) -> Step:
+    weights = cell.weights()
+    table = weights.input.table()
+
+    def step(x: Tensor, state: State) -> tuple[Tensor, State]:
+        from_input = backend.rows(table, x) if given_ids else weights.input(x.astype(table.dtype))
+        return cell.step(from_input, state, weights.recurrent)[:2]
+
+    return step
+
+
+def _in_a_row(steps: list[Step]) -> Step:
+    def step(x: Tensor, states: State) -> tuple[Tensor, State]:
+        next_states = []
+        for layer_step, state in zip(steps, states, strict=True):
+            x, state = layer_step(x, state)
+            next_states.append(state)
+        return x, tuple(next_states)
+
+    return step
