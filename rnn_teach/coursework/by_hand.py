@@ -11,6 +11,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from rnn_teach.coursework.declaring import Exercise
+from rnn_teach.coursework.planting import is_planted_from
 
 # Every way of asking for a derivative passes through one of these (module, function) pairs.
 DIFFERENTIATION = {
@@ -85,7 +86,7 @@ class Watch:
 
     def _objection(self, frame: FrameType) -> str:
         code, name = frame.f_code, frame.f_code.co_name
-        if code in self._answers:
+        if code in self._answers or is_planted_from(code, self._exercise.reference):
             return "the reference solution"
         if code in self._forbidden:
             return f"the ready-made {name}"

@@ -34,9 +34,12 @@ def find_exercises(key: str, folder: Path) -> dict[str, Exercise]:
             raise CourseworkError(
                 f"{key} has this notebook's exercises. Put it beside the notebook."
             )
-        found = declared_in(runpy.run_path(str(folder / key), run_name=Path(key).stem))
+        module = Path(key).stem
+        declared = exercises_in(runpy.run_path(str(folder / key), run_name=module))
+        # An exercise that the file only imports is not one of its own.
+        found = [exercise for exercise in declared if exercise.reference.__module__ == module]
     elif key in course_keys():
-        found = declared_in(vars(importlib.import_module(f"{exercises.__name__}.lesson_{key}")))
+        found = exercises_in(vars(importlib.import_module(f"{exercises.__name__}.lesson_{key}")))
     else:
         known = ", ".join(course_keys())
         raise CourseworkError(f"There is no lesson {key!r}. Those with exercises are {known}.")
@@ -44,15 +47,16 @@ def find_exercises(key: str, folder: Path) -> dict[str, Exercise]:
     if not found:
         raise CourseworkError(f"{key} declares no exercise. Put @exercise(...) on a reference.")
     references = [exercise.reference for exercise in found]
-    return {
-        exercise.name: dataclasses.replace(exercise, builds_on=references[:index])
+    found = [
+        dataclasses.replace(exercise, builds_on=references[:index])
         for index, exercise in enumerate(found)
-    }
-
-
-def declared_in(module: dict[str, Any]) -> list[Exercise]:
-    return [
-        value
-        for value in module.values()
-        if isinstance(value, Exercise) and value.reference.__module__ == module["__name__"]
     ]
+    # An edit that does not fit stops its author here, and not a learner in the middle of a check.
+    for exercise in found:
+        for slip in exercise.slips:
+            exercise.planted(slip)
+    return {exercise.name: exercise for exercise in found}
+
+
+def exercises_in(variables: dict[str, Any]) -> list[Exercise]:
+    return [value for value in variables.values() if isinstance(value, Exercise)]

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from rnn_teach.coursework.draw import Draw
+from rnn_teach.coursework.planting import CannotPlant, Mistake, Planter
 
 Slips = Collection[str]
-"""The names of the mistakes that a reference should make on purpose."""
+"""The names of the mistakes that a reference should make on purpose, if it makes them itself."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,13 +18,16 @@ class Exercise:
 
     Attributes:
         reference: A right solution, with the exercise's name. It stands in while the learner has
-            none. Given `slips` (a keyword argument; for a class, an attribute) it makes the
-            mistakes named there, which is how a learner's mistake is recognised by its effect.
+            none.
         inputs: Draws the arguments, as a dict in the order in which they are passed.
         returns: A name for the result, or for each entry of a tuple result.
         oracle: The right result by another route, such as autograd, given the inputs by keyword.
             Without one, the reference is the oracle.
-        mistakes: For each name in `slips`, what to tell the learner. Do not give the answer.
+        mistakes: The known mistakes, by name. A learner's mistake is recognised by planting each
+            in the reference and comparing the results. Each is a `Mistake`: advice that does not
+            give the answer, and edits to the reference. Or it is the advice alone, and the
+            reference makes the mistake when its name is in `slips`, a keyword argument (for a
+            class, an attribute).
         conventions: Like `mistakes`, for choices that are valid but not this exercise's.
         hints: From gentle to explicit.
         timed: The results whose first axis is time.
@@ -46,8 +50,8 @@ class Exercise:
     inputs: Callable[[Draw], dict[str, Any]]
     returns: str | Sequence[str] = "result"
     oracle: Callable[..., Any] | None = None
-    mistakes: Mapping[str, str] = field(default_factory=dict)
-    conventions: Mapping[str, str] = field(default_factory=dict)
+    mistakes: Mapping[str, Mistake | str] = field(default_factory=dict)
+    conventions: Mapping[str, Mistake | str] = field(default_factory=dict)
     hints: Sequence[str] = ()
     points: float = 1
     timed: Collection[str] = ()
@@ -67,7 +71,20 @@ class Exercise:
 
     @property
     def slips(self) -> list[str]:
-        return [*self.mistakes, *self.conventions]
+        """The names of the mistakes and the conventions."""
+        return list(self._known)
+
+    @property
+    def _known(self) -> dict[str, Mistake | str]:
+        return {**self.mistakes, **self.conventions}
+
+    @functools.cached_property
+    def _planter(self) -> Planter:
+        return Planter(self.reference)
+
+    def advice(self, slip: str) -> str:
+        mistake = self._known[slip]
+        return mistake.advice if isinstance(mistake, Mistake) else mistake
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         """Call the reference, so that one exercise's can be written with another's."""
@@ -79,15 +96,20 @@ class Exercise:
         return code == getattr(self.reference, "__code__", self.reference)
 
     def planted(self, *slips: str) -> Callable[..., Any]:
-        """The reference, making the named mistakes."""
+        """The reference, making the named mistakes. Raises `CannotPlant` if their edits clash."""
         if unknown := set(slips) - set(self.slips):
             raise ValueError(f"{self.name} has no mistake {min(unknown)!r}, only {self.slips}.")
-        if not slips:
-            return self.reference
-        if isinstance(self.reference, type):
-            return type(self.name, (self.reference,), {"slips": slips})
-        planted = functools.partial(self.reference, slips=slips)
-        return functools.update_wrapper(planted, self.reference)
+        mistakes = [self._known[slip] for slip in slips]
+        by_editing = [mistake for mistake in mistakes if isinstance(mistake, Mistake)]
+        by_name = tuple(slip for slip in slips if self._known[slip] not in by_editing)
+        solution = self.reference
+        if by_editing:
+            try:
+                solution = self._planter.plant(by_editing)
+            except CannotPlant as error:
+                names = " together with ".join(map(repr, slips))
+                raise CannotPlant(f"Cannot plant {names} in {self.name}: {error}.") from None
+        return with_slips(solution, by_name) if by_name else solution
 
     def result_of(self, solution: Callable[..., Any], inputs: dict[str, Any]) -> Any:
         # By position, since the learner may rename the parameters.
@@ -95,6 +117,12 @@ class Exercise:
 
     def right_result(self, inputs: dict[str, Any]) -> Any:
         return self.oracle(**inputs) if self.oracle else self.result_of(self.reference, inputs)
+
+
+def with_slips(reference: Callable[..., Any], slips: Slips) -> Callable[..., Any]:
+    if isinstance(reference, type):
+        return type(reference.__name__, (reference,), {"slips": slips})
+    return functools.update_wrapper(functools.partial(reference, slips=slips), reference)
 
 
 def exercise(

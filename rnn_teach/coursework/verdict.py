@@ -9,6 +9,7 @@ import numpy as np
 from rnn_teach.coursework.attempt import Attempt, Outcome, Trials
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.parts import Parts
+from rnn_teach.coursework.planting import CannotPlant
 from rnn_teach.inspection.checks.comparison import Comparison, compare
 
 CHANGED_IN_PLACE = "argument changed in place"
@@ -111,7 +112,10 @@ def recognise(trials: Trials, outcomes: list[Outcome]) -> tuple[str, ...]:
         return ()
 
     def explains(slips: tuple[str, ...]) -> bool:
-        planted = exercise.planted(*slips)
+        try:
+            planted = exercise.planted(*slips)
+        except CannotPlant:  # two mistakes that rewrite the same code
+            return False
         return all(
             is_same(exercise, outcome, trials.outcome(planted, trial, Attempt()))
             for trial, outcome in enumerate(outcomes)
@@ -125,8 +129,8 @@ def recognise(trials: Trials, outcomes: list[Outcome]) -> tuple[str, ...]:
 
 def explain(exercise: Exercise, slip: str) -> str:
     if slip in exercise.conventions:
-        return f"A valid convention, but not this exercise's: {slip}. {exercise.conventions[slip]}"
-    return f"Mistake: {slip}. {exercise.mistakes[slip]}"
+        return f"A valid convention, but not this exercise's: {slip}. {exercise.advice(slip)}"
+    return f"Mistake: {slip}. {exercise.advice(slip)}"
 
 
 def localise(comparisons: list[Comparison]) -> list[str]:

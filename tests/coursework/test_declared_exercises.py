@@ -1,5 +1,7 @@
 """What must hold for every exercise of every lesson. A new lesson is found by itself."""
 
+import inspect
+
 import pytest
 from sample_lesson import HERE, KEY
 
@@ -61,6 +63,21 @@ def test_handing_the_work_to_the_reference_does_not_pass(label):
     trials = Trials(exercise, 0)
     attempt = trials.attempt(lambda *arguments, **keywords: exercise(*arguments, **keywords))
     assert "It uses the re" in judge(trials, attempt).diagnosis
+
+
+@pytest.mark.parametrize("label", [label for label in EXERCISES if EXERCISES[label].slips])
+def test_handing_the_work_to_a_planted_copy_does_not_pass(label):
+    exercise = EXERCISES[label]
+    trials = Trials(exercise, 0)
+    attempt = trials.attempt(exercise.planted(exercise.slips[0]))
+    assert "It uses the re" in judge(trials, attempt).diagnosis
+
+
+@pytest.mark.parametrize("label", [label for label in EXERCISES if label[:2] in course_keys()])
+def test_a_lessons_reference_is_explained_and_has_no_mistakes_in_it(label):
+    reference = EXERCISES[label].reference
+    assert reference.__doc__
+    assert "slips" not in inspect.getsource(reference)
 
 
 def test_the_course_knows_at_least_25_mistakes():

@@ -15,6 +15,12 @@ MISTAKES = [
         "parallel_scan(keep[::-1]",
     ),
     ("scan_pullback", "this step's state used for the previous one", "* previous,", "* hiddens,"),
+    (
+        "scan_pullback",
+        "loop run forwards",
+        "[::-1], d_outputs[::-1], xp.zeros_like(initial))[::-1]",
+        ", d_outputs, xp.zeros_like(initial))",
+    ),
     ("scan_pullback", "initial state ignored", "[initial[None],", "[0 * initial[None],"),
     ("scan_pullback", "first gate missing from the initial gradient", "keep[0] * d_", "d_"),
     ("signed_pullback", "gate's second use dropped", " - d_add * candidate", ""),

@@ -24,9 +24,11 @@ def hand_in(notebook, path):
     nbformat.write(notebook, path)
 
 
-def test_an_instructors_own_exercise(tmp_path, monkeypatch):
+@pytest.mark.parametrize("form", ["slips", "edits"])
+def test_an_instructors_own_exercise(form, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    declaration, *cells = re.findall(r"```python\n(.*?)\n```", PAGE, re.S)
+    with_slips, *cells, with_edits = re.findall(r"```python\n(.*?)\n```", PAGE, re.S)
+    declaration = with_slips if form == "slips" else with_edits
     Path("leaky.py").write_text(declaration)
     nbformat.write(new_notebook(cells=list(map(new_code_cell, cells))), "leaky.ipynb")
     assert main(["refresh", "leaky.ipynb"]) == 0
@@ -39,7 +41,7 @@ def test_an_instructors_own_exercise(tmp_path, monkeypatch):
     }.items():
         handed_out = read_notebook(Path("handouts/leaky.ipynb"))
         hand_in(answer(handed_out, leaky_pullback=code), f"submissions/{student}/leaky.ipynb")
-    Path("submissions/bo/leaky.py").write_text(declaration.replace("0.9 * leaked + ", ""))
+    Path("submissions/bo/leaky.py").write_text(declaration.replace("0.9 * ", "0 * "))
     assert main(["grade", "submissions", "--handouts", "handouts"]) == 1
     assert "2 of 2 points" in Path("grades/feedback/ada.txt").read_text(encoding="utf-8")
     assert "Mistake: leak dropped" in Path("grades/feedback/bo.txt").read_text(encoding="utf-8")

@@ -7,16 +7,11 @@ from typing import Any
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.coursework import Draw, Slips, exercise
+from rnn_teach.coursework import Draw, Exercise
+from rnn_teach.coursework.exercises.mistakes import lesson_02 as mistakes
+from rnn_teach.coursework.exercises.solutions import lesson_02 as solutions
+from rnn_teach.coursework.exercises.solutions.lesson_02 import Step, Weights
 from rnn_teach.coursework.parts import WrongForm, describe
-
-Step = Callable[[Any, Any], tuple[Any, Any]]
-Weights = tuple[np.ndarray, np.ndarray]
-
-TOO_SMALL = (
-    "The logic is right, but the units are not driven far enough along tanh, so each step hands on "
-    "a weaker copy. What would move every total further from 0 and keep its sign?"
-)
 
 
 def machine_inputs(draw: Draw) -> dict[str, Any]:
@@ -33,35 +28,19 @@ def by_accumulating(cell: Step, inputs: np.ndarray, initial: float) -> tuple[np.
     return cell(inputs, np.array(states[:-1]))[0], states[-1]
 
 
-@exercise(
+run_cell = Exercise(
+    solutions.run_cell,
     machine_inputs,
     returns=("outputs", "final"),
     oracle=by_accumulating,
     timed=["outputs"],
     backwards=False,
-    mistakes={
-        "state not handed on": "Every step is given the initial state, so nothing is remembered.",
-        "initial state ignored": "The loop starts from 0, whatever `initial` is.",
-        "output handed on as the state": "The cell returns two things, and they need not be equal. "
-        "Only one of them is for the next step.",
-        "states collected as the outputs": "The list holds what the cell remembered, and not what "
-        "it said.",
-        "only the last output kept": "There should be one output for every step.",
-        "input and state swapped": "A cell takes the input first, and then the state.",
-    },
+    mistakes=mistakes.RUN_CELL,
     hints=[
         "Two variables live through the loop: the list of outputs, and the current state.",
         "In the loop, `output, state = cell(x, state)` replaces the old state with the new one.",
     ],
 )
-def run_cell(cell: Step, inputs: Any, initial: Any, slips: Slips = ()) -> tuple[Any, Any]:
-    outputs, state = [], 0.0 if "initial state ignored" in slips else initial
-    for x in inputs:
-        given = initial if "state not handed on" in slips else state
-        output, state = cell(given, x) if "input and state swapped" in slips else cell(x, given)
-        state = output if "output handed on as the state" in slips else state
-        outputs.append(state if "states collected as the outputs" in slips else output)
-    return outputs[-1] if "only the last output kept" in slips else outputs, state
 
 
 def step_inputs(draw: Draw) -> dict[str, Any]:
@@ -77,22 +56,13 @@ def by_the_library(
     return cell(x, previous).state
 
 
-@exercise(
+basic_step = Exercise(
+    solutions.basic_step,
     step_inputs,
     returns="hidden",
     oracle=by_the_library,
     forbid=[rt.BasicRNNCell],
-    mistakes={
-        "previous state ignored": "Only the input reaches the total, so this cell has no memory.",
-        "input and state blocks swapped": "The top rows of the weight belong to the input, and the "
-        "rest to the state.",
-        "recurrent block transposed": "Row i holds what leaves old unit i, so the state multiplies "
-        "the block just as it is stored.",
-        "bias missing": "The total has three terms.",
-        "bias added after tanh": "The bias is part of the total. Added later, it lets the state "
-        "leave the range from −1 to 1.",
-        "tanh missing": "This is the total. One more thing happens to it.",
-    },
+    mistakes=mistakes.BASIC_STEP,
     hints=[
         "`x.shape[1]` is the number of features, which is also the number of rows in W_x.",
         "Either slice `weight` into its two blocks, or join the two arrays with "
@@ -100,18 +70,6 @@ def by_the_library(
     ],
     points=2,
 )
-def basic_step(
-    x: np.ndarray, previous: np.ndarray, weight: np.ndarray, bias: np.ndarray, slips: Slips = ()
-) -> np.ndarray:
-    top, recurrent = np.split(weight, [x.shape[1]])
-    if "input and state blocks swapped" in slips:
-        recurrent, top = np.split(weight, [len(bias)])
-    recurrent = recurrent.T if "recurrent block transposed" in slips else recurrent
-    total = x @ top + (0 if "previous state ignored" in slips else previous @ recurrent)
-    bias = 0 * bias if "bias missing" in slips else bias
-    if "bias added after tanh" in slips:
-        return np.tanh(total) + bias
-    return total + bias if "tanh missing" in slips else np.tanh(total + bias)
 
 
 def checked_weights(result: Any, units: int) -> Weights:
@@ -159,7 +117,8 @@ def by_shifting(delay: int, bits: np.ndarray) -> Any:
     return by_unit(np.stack(shifted, axis=2)), True
 
 
-@exercise(
+delay_weights = Exercise(
+    solutions.delay_weights,
     delay_inputs,
     returns=("signs", "firmness"),
     run=run_delay_line,
@@ -167,15 +126,7 @@ def by_shifting(delay: int, bits: np.ndarray) -> Any:
     oracle=by_shifting,
     timed=["signs"],
     backwards=False,
-    mistakes={
-        "nothing handed along": "Unit 0 reads the bit, but the others stay at 0. The row says "
-        "where a number comes from, and the column where it goes. Are yours the other way round?",
-        "the input's row not counted": "Row 0 of `weight` is the input's, so old unit k does not "
-        "own row k.",
-        "bias missing": "A bit of 0 leaves unit 0 at 0, and not at −1. No weight can move it, "
-        "since 0 times anything is 0.",
-        "weights too small": TOO_SMALL,
-    },
+    mistakes=mistakes.DELAY_WEIGHTS,
     hints=[
         "Start from all zeros. Each unit listens to just one thing, so each column of `weight` "
         "needs just one number.",
@@ -184,13 +135,6 @@ def by_shifting(delay: int, bits: np.ndarray) -> Any:
     ],
     points=2,
 )
-def delay_weights(delay: int, slips: Slips = ()) -> Weights:
-    weight, bias = np.zeros((delay + 2, delay + 1)), np.zeros(delay + 1)
-    weight[0, 0], bias[0] = 2, 0 if "bias missing" in slips else -1
-    for k in range(0 if "nothing handed along" in slips else delay):
-        weight[k if "the input's row not counted" in slips else 1 + k, k + 1] = 1
-    strength = 1 if "weights too small" in slips else 3
-    return strength * weight, strength * bias
 
 
 def parity_inputs(draw: Draw) -> dict[str, Any]:
@@ -212,7 +156,8 @@ def run_parity(solution: Callable[[], Any], bits: np.ndarray) -> tuple[np.ndarra
     return answers, is_firm(states) and not np.array_equal(answers, parity)
 
 
-@exercise(
+parity_weights = Exercise(
+    solutions.parity_weights,
     parity_inputs,
     returns=("answers", "firmness"),
     run=run_parity,
@@ -220,20 +165,7 @@ def run_parity(solution: Callable[[], Any], bits: np.ndarray) -> tuple[np.ndarra
     oracle=by_counting,
     timed=["answers"],
     backwards=False,
-    mistakes={
-        "previous answer not fed back": "The answer is just the current bit. Both units need to "
-        "hear the old answer too.",
-        "OR in place of XOR": "After the first 1, the answer stays odd for ever. When should unit "
-        "1 come on and cancel unit 0?",
-        "old answer counted twice": "An odd answer never lasts, even through a 0. The units are "
-        "±1, so their difference is 0 or 2.",
-        "the answer never changes": "The two units always agree, so their difference is 0. They "
-        "should switch on at different counts.",
-        "units swapped": "Odd comes out as −1. The answer is unit 0 minus unit 1, halved.",
-        "recurrent block transposed": "Row 1 holds what leaves old unit 0, and row 2 what leaves "
-        "old unit 1. Each column is one new unit.",
-        "weights too small": TOO_SMALL,
-    },
+    mistakes=mistakes.PARITY_WEIGHTS,
     hints=[
         "Both units look at the same count, x + p, which is 0, 1 or 2. Only their biases differ.",
         "Write the old answer p in terms of the two old units. That gives rows 1 and 2.",
@@ -242,14 +174,3 @@ def run_parity(solution: Callable[[], Any], bits: np.ndarray) -> tuple[np.ndarra
     ],
     points=3,
 )
-def parity_weights(slips: Slips = ()) -> Weights:
-    feedback = 1 if "old answer counted twice" in slips else 0.5
-    feedback = 0 if "previous answer not fed back" in slips else feedback
-    recurrent = feedback * np.array([[1, 1], [-1, -1]])
-    recurrent = recurrent.T if "recurrent block transposed" in slips else recurrent
-    both = 2.5 if "OR in place of XOR" in slips else 1.5
-    bias = -np.array([0.5, 0.5 if "the answer never changes" in slips else both])
-    if "units swapped" in slips:
-        recurrent, bias = recurrent[::-1, ::-1], bias[::-1]
-    strength = 1 if "weights too small" in slips else 10
-    return strength * np.vstack([[1, 1], recurrent]), strength * bias

@@ -1,35 +1,15 @@
 """Lesson 08: the LSTM's pullback in two halves, its loop with two carries, and the chrono start."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 import rnn_teach as rt
 from rnn_teach import Tensor, xp
-from rnn_teach.coursework import Draw, Slips, exercise
-from rnn_teach.coursework.exercises.lesson_04 import FORWARDS, OVERWRITTEN
-
-
-class Gates(NamedTuple):
-    input: Tensor
-    candidate: Tensor
-    forget: Tensor
-    output: Tensor
-
-
-class Record(NamedTuple):
-    x: Tensor
-    previous_hidden: Tensor
-    previous_cell: Tensor
-    gates: Gates
-    cell: Tensor
-
-
-CELL_DROPPED = (
-    "The cell is used twice, by this step's hidden state and by the next step's cell. The gradient "
-    "from the next step is not reaching it."
-)
-GATE_ORDER = "The four blocks of columns must be in the order input, candidate, forget, output."
+from rnn_teach.coursework import Draw, Exercise
+from rnn_teach.coursework.exercises.mistakes import lesson_08 as mistakes
+from rnn_teach.coursework.exercises.solutions import lesson_08 as solutions
+from rnn_teach.coursework.exercises.solutions.lesson_08 import Gates, Record
 
 
 def gates_of(x: Tensor, previous_hidden: Tensor, weight: Tensor, bias: Tensor) -> Gates:
@@ -68,28 +48,12 @@ def update_by_autodiff(
     return rt.value_with_pullback(update, gates, previous_cell)[1]((d_hidden, cell_carry))
 
 
-UPDATE_MISTAKES = {
-    "path from hidden to cell dropped": "The cell is used twice, but only the gradient from the "
-    "next step is reaching it. How does it affect this step's hidden state?",
-    "output gate missing from the cell's gradient": "Something multiplies tanh(cell) on its way to "
-    "the hidden state, so it multiplies the gradient on the way back.",
-    "tanh's derivative missing": "A tanh lies between the cell and the hidden state.",
-    "tanh's derivative taken at the wrong value": "1 − y² needs the result of the tanh. The cell "
-    "is what went into it.",
-    "forget gate missing from the carry": "The previous cell was not kept whole, so its gradient "
-    "does not go back whole.",
-    "this step's state used for the previous one": "Which cell did the forget gate multiply?",
-    "tanh missing from the output gate's gradient": "The output gate did not multiply the cell "
-    "itself.",
-    "input and candidate swapped": "In a product, each factor's gradient uses the other factor.",
-}
-
-
-@exercise(
+update_pullback = Exercise(
+    solutions.update_pullback,
     update_inputs,
     returns=("d_gates", "d_previous_cell"),
     oracle=update_by_autodiff,
-    mistakes={"carried cell gradient dropped": CELL_DROPPED} | UPDATE_MISTAKES,
+    mistakes=mistakes.UPDATE_PULLBACK,
     hints=[
         "Find `d_cell`, the cell's total derivative, first. It is a sum of two terms.",
         "Everything else is the product rule: each factor gets the product's gradient times the "
@@ -98,27 +62,6 @@ UPDATE_MISTAKES = {
     ],
     points=3,
 )
-def update_pullback(
-    gates: Gates,
-    previous_cell: Tensor,
-    cell: Tensor,
-    d_hidden: Tensor,
-    cell_carry: Tensor,
-    slips: Slips = (),
-) -> tuple[Gates, Tensor]:
-    squashed = xp.tanh(cell)
-    slope = 1 - (cell if "tanh's derivative taken at the wrong value" in slips else squashed) ** 2
-    path = d_hidden if "tanh's derivative missing" in slips else d_hidden * slope
-    path = path if "output gate missing from the cell's gradient" in slips else path * gates.output
-    path = 0 * path if "path from hidden to cell dropped" in slips else path
-    d_cell = path if "carried cell gradient dropped" in slips else path + cell_carry
-
-    written = [d_cell * gates.candidate, d_cell * gates.input]
-    d_input, d_candidate = written[:: -1 if "input and candidate swapped" in slips else 1]
-    kept = cell if "this step's state used for the previous one" in slips else previous_cell
-    shown = cell if "tanh missing from the output gate's gradient" in slips else squashed
-    d_previous = d_cell if "forget gate missing from the carry" in slips else d_cell * gates.forget
-    return Gates(d_input, d_candidate, d_cell * kept, d_hidden * shown), d_previous
 
 
 def gates_inputs(draw: Draw) -> dict[str, Any]:
@@ -140,23 +83,12 @@ def gates_by_autodiff(
     return rt.value_with_pullback(gates_of, x, previous_hidden, weight, bias)[1](d_gates)
 
 
-GATES_MISTAKES = {
-    "gates swapped": f"The candidate and the forget gate have changed places. {GATE_ORDER}",
-    "sigmoid's derivative missing": "The three gates' gradients reach their totals unchanged.",
-    "sigmoid's derivative taken at the wrong value": "The gates have already been through the "
-    "sigmoid, and this code puts them through again.",
-    "sigmoid's derivative used for tanh": "One of the four did not go through a sigmoid.",
-    "candidate's derivative missing": "The candidate went through a nonlinearity too.",
-    "bias gradient averaged": "Every row of the batch used the whole bias.",
-}
-
-
-@exercise(
+gates_pullback = Exercise(
+    solutions.gates_pullback,
     gates_inputs,
     returns=("d_x", "d_previous_hidden", "d_weight", "d_bias"),
     oracle=gates_by_autodiff,
-    mistakes=GATES_MISTAKES
-    | {"bias gradient not summed": "There is one row for each example, but they share one bias."},
+    mistakes=mistakes.GATES_PULLBACK,
     hints=[
         "Take each gate's gradient back through its own nonlinearity, giving four (batch, units) "
         "arrays.",
@@ -165,27 +97,6 @@ GATES_MISTAKES = {
     ],
     points=2,
 )
-def gates_pullback(
-    x: Tensor,
-    previous_hidden: Tensor,
-    weight: Tensor,
-    gates: Gates,
-    d_gates: Gates,
-    slips: Slips = (),
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    def slope(name: str, y: Tensor) -> Any:
-        if name == "candidate":
-            found = y * (1 - y) if "sigmoid's derivative used for tanh" in slips else 1 - y**2
-            return 1 if "candidate's derivative missing" in slips else found
-        y = rt.sigmoid(y) if "sigmoid's derivative taken at the wrong value" in slips else y
-        return 1 if "sigmoid's derivative missing" in slips else y * (1 - y)
-
-    i, g, f, o = (d * slope(*gate) for d, *gate in zip(d_gates, Gates._fields, gates, strict=True))
-    d_total = xp.concatenate([i, f, g, o] if "gates swapped" in slips else [i, g, f, o], axis=1)
-    d_x, d_previous = xp.split(d_total @ weight.T, [x.shape[1]], axis=1)
-    d_bias = d_total if "bias gradient not summed" in slips else d_total.sum(axis=0)
-    d_bias = d_bias / len(x) if "bias gradient averaged" in slips else d_bias
-    return d_x, d_previous, xp.concatenate([x, previous_hidden], axis=1).T @ d_total, d_bias
 
 
 def loop_by_autodiff(tape: list[Record], weight: Tensor, d_outputs: Tensor, d_final: Any) -> Any:
@@ -202,26 +113,13 @@ def loop_by_autodiff(tape: list[Record], weight: Tensor, d_outputs: Tensor, d_fi
     return pullback((d_outputs, d_final))
 
 
-@exercise(
+lstm_backpropagate = Exercise(
+    solutions.lstm_backpropagate,
     sequence_inputs,
     returns=("d_inputs", "d_initial", "d_weight", "d_bias"),
     oracle=loop_by_autodiff,
     timed=["d_inputs"],
-    mistakes={
-        "carried hidden gradient dropped": "The hidden state is used twice, as an output and by "
-        "the next step's gates. Only the output's gradient is reaching it.",
-        "carried cell gradient dropped": CELL_DROPPED,
-        "cell carry never replaced": "Every step is given the final cell's gradient. Each should "
-        "get what the step after it handed back.",
-        "final state's gradient ignored": "The carries start at zero, but the final state may be "
-        "in the loss too.",
-        "the two carries swapped": "`d_final` is a pair in the order (hidden, cell).",
-        "= for +=": OVERWRITTEN,
-        "loop run forwards": FORWARDS,
-        "steps left in reverse order": "`d_inputs` holds the right arrays, last step first.",
-    }
-    | {name: f"{text} Look at `update_pullback`." for name, text in UPDATE_MISTAKES.items()}
-    | {name: f"{text} Look at `gates_pullback`." for name, text in GATES_MISTAKES.items()},
+    mistakes=mistakes.LSTM_BACKPROPAGATE,
     hints=[
         "Start from lesson 04's loop. There are now two carries, and they start as `d_final`.",
         "At each step call `update_pullback` and then `gates_pullback`. Each gives you one of the "
@@ -231,27 +129,6 @@ def loop_by_autodiff(tape: list[Record], weight: Tensor, d_outputs: Tensor, d_fi
     ],
     points=3,
 )
-def lstm_backpropagate(
-    tape: list[Record], weight: Tensor, d_outputs: Tensor, d_final: Any, slips: Slips = ()
-) -> tuple[Tensor, rt.LSTMState, Tensor, Tensor]:
-    d_final = [0 * d for d in d_final] if "final state's gradient ignored" in slips else d_final
-    hidden_carry, cell_carry = d_final[:: -1 if "the two carries swapped" in slips else 1]
-    d_inputs, d_weight, d_bias = [None] * len(tape), 0, 0
-    kept = 0 if "= for +=" in slips else 1
-    for t in range(len(tape))[:: 1 if "loop run forwards" in slips else -1]:
-        x, previous_hidden, previous_cell, gates, cell = tape[t]
-        d_hidden = d_outputs[t]
-        d_hidden = d_hidden + (0 if "carried hidden gradient dropped" in slips else hidden_carry)
-        d_gates, d_previous = update_pullback(
-            gates, previous_cell, cell, d_hidden, cell_carry, slips
-        )
-        cell_carry = cell_carry if "cell carry never replaced" in slips else d_previous
-        d_inputs[t], hidden_carry, d_weight_now, d_bias_now = gates_pullback(
-            x, previous_hidden, weight, gates, d_gates, slips
-        )
-        d_weight, d_bias = kept * d_weight + d_weight_now, kept * d_bias + d_bias_now
-    d_inputs = d_inputs[::-1] if "steps left in reverse order" in slips else d_inputs
-    return xp.stack(d_inputs), rt.LSTMState(hidden_carry, cell_carry), d_weight, d_bias
 
 
 def chrono_inputs(draw: Draw) -> dict[str, Any]:
@@ -264,30 +141,15 @@ def by_inverting_the_gates(lifetimes: np.ndarray) -> np.ndarray:
     return np.log(wanted / (1 - wanted))
 
 
-@exercise(
+chrono_bias = Exercise(
+    solutions.chrono_bias,
     chrono_inputs,
     returns="bias",
     oracle=by_inverting_the_gates,
-    mistakes={
-        "gates swapped": f"The forget gate's biases are in the candidate's place. {GATE_ORDER}",
-        "sign reversed": "These units forget almost everything. The forget gate is the share kept.",
-        "input gate left half open": "A unit that keeps nearly everything and writes half of each "
-        "candidate soon saturates. The input gate needs a bias too.",
-        "lifetime off by one": "Close, but these lifetimes are τ + 1. Solve σ(b) = 1 − 1/τ for b.",
-        "gate's value used as its bias": "A bias goes through the sigmoid before it is a gate.",
-    },
+    mistakes=mistakes.CHRONO_BIAS,
     hints=[
         "σ(b) = p when b = log(p / (1 − p)). Put in p = 1 − 1/τ and simplify.",
         "σ(−b) = 1 − σ(b), so the input gate's bias follows from the forget gate's. Concatenate "
         "four blocks, two of them zeros.",
     ],
 )
-def chrono_bias(lifetimes: np.ndarray, slips: Slips = ()) -> np.ndarray:
-    forget = np.log(lifetimes if "lifetime off by one" in slips else lifetimes - 1)
-    forget = -forget if "sign reversed" in slips else forget
-    input, zeros = -forget, np.zeros(len(lifetimes))
-    if "gate's value used as its bias" in slips:
-        input, forget = 1 / lifetimes, 1 - 1 / lifetimes
-    input = zeros if "input gate left half open" in slips else input
-    middle = [forget, zeros] if "gates swapped" in slips else [zeros, forget]
-    return np.concatenate([input, *middle, zeros])

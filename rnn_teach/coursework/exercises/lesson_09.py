@@ -6,21 +6,12 @@ from typing import Any
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach import Tensor, xp
-from rnn_teach.coursework import Draw, Slips, exercise
+from rnn_teach import Tensor
+from rnn_teach.coursework import Draw, Exercise
 from rnn_teach.coursework.exercises.lesson_07 import run_for_autograd
-
-Gates = tuple[Tensor, Tensor, Tensor]  # update, reset, candidate
-
-FLIPPED, RESET_FIRST = "z for 1 − z", "reset before the product"
-FLIPPED_NOTE = {
-    FLIPPED: "Many texts, after Chung and others (2014), let the update gate be the share that is "
-    "replaced. Here, as in PyTorch, it is the share of the old state that is kept."
-}
-CONVENTIONS = FLIPPED_NOTE | {
-    RESET_FIRST: "Cho and others (2014) scale the state and then multiply it by the weights. Here, "
-    "as in PyTorch, the reset gate scales the result of that product."
-}
+from rnn_teach.coursework.exercises.mistakes import lesson_09 as mistakes
+from rnn_teach.coursework.exercises.solutions import lesson_09 as solutions
+from rnn_teach.coursework.exercises.solutions.lesson_09 import Gates
 
 
 def step_inputs(draw: Draw) -> dict[str, Any]:
@@ -50,21 +41,13 @@ def step_by_library(x: Tensor, previous: Tensor, **parameters: Tensor) -> tuple[
     return tuple(values[name][0] for name in ("update", "reset", "candidate", "hidden"))
 
 
-@exercise(
+gru_step = Exercise(
+    solutions.gru_step,
     step_inputs,
     returns=("update", "reset", "candidate", "hidden"),
     oracle=step_by_library,
-    conventions=CONVENTIONS,
-    mistakes={
-        "gates swapped": "The first block of columns is the update gate's, and the second the "
-        "reset gate's.",
-        "reset gate unused": "The gate is worked out, but the candidate sees all of the state.",
-        "reset scales the input too": "A shut reset gate should hide the past, and leave the "
-        "present input in view.",
-        "candidate's tanh missing": "The candidate is still a total, with nothing to bound it.",
-        "bias left out": "Each of the three totals has its block of `bias`.",
-        "candidate added in full": "The two shares, kept and new, should add up to 1.",
-    },
+    conventions=mistakes.GRU_STEP_CONVENTIONS,
+    mistakes=mistakes.GRU_STEP,
     hints=[
         "Keep the two products apart: one from the input, with the bias, and one from the state.",
         "`xp.split(product, 3, axis=1)` cuts a product into its three blocks. For the two gates, "
@@ -74,28 +57,6 @@ def step_by_library(x: Tensor, previous: Tensor, **parameters: Tensor) -> tuple[
     by_hand=False,
     forbid=[rt.GRUCell],
 )
-def gru_step(
-    x: Tensor,
-    previous: Tensor,
-    input_weight: Tensor,
-    state_weight: Tensor,
-    bias: Tensor,
-    slips: Slips = (),
-) -> tuple[Tensor, ...]:
-    p_z, p_r, p_g = xp.split(x @ input_weight + (0 if "bias left out" in slips else bias), 3, 1)
-    q_z, q_r, q_g = xp.split(previous @ state_weight, 3, 1)
-    update, reset = rt.sigmoid(p_z + q_z), rt.sigmoid(p_r + q_r)
-    update, reset = (reset, update) if "gates swapped" in slips else (update, reset)
-
-    recalled = q_g if "reset gate unused" in slips else reset * q_g
-    if RESET_FIRST in slips:
-        recalled = xp.split((reset * previous) @ state_weight, 3, 1)[2]
-    total = (reset * p_g if "reset scales the input too" in slips else p_g) + recalled
-    candidate = total if "candidate's tanh missing" in slips else xp.tanh(total)
-
-    kept = 1 - update if FLIPPED in slips else update
-    new = 1 if "candidate added in full" in slips else 1 - kept
-    return update, reset, candidate, kept * previous + new * candidate
 
 
 def mix_inputs(draw: Draw) -> dict[str, Any]:
@@ -112,38 +73,18 @@ def mix_by_autodiff(update: Tensor, previous: Tensor, candidate: Tensor, d_hidde
     return rt.value_with_pullback(mix, update, previous, candidate)[1](d_hidden)
 
 
-MIX_MISTAKES = {
-    "update gate's second use forgotten": "The gate appears twice in the mix. Opening it lets more "
-    "of the old state through, and also less of the candidate.",
-    "minus sign lost": "Both uses of the update gate are counted, but what is the slope of 1 − z?",
-}
-
-
-@exercise(
+mix_pullback = Exercise(
+    solutions.mix_pullback,
     mix_inputs,
     returns=("d_update", "d_previous", "d_candidate"),
     oracle=mix_by_autodiff,
-    conventions=FLIPPED_NOTE,
-    mistakes=MIX_MISTAKES
-    | {
-        "sigmoid's derivative applied too early": "This is the gradient for the gate's total. Stop "
-        "at the gate itself: the sigmoid belongs to the next exercise."
-    },
+    conventions=mistakes.MIX_PULLBACK_CONVENTIONS,
+    mistakes=mistakes.MIX_PULLBACK,
     hints=[
         "Hold two of the three still. What is left is a straight line in the third: what slope?",
         "The mix can also be written `candidate + update * (previous - candidate)`.",
     ],
 )
-def mix_pullback(
-    update: Tensor, previous: Tensor, candidate: Tensor, d_hidden: Tensor, slips: Slips = ()
-) -> tuple[Tensor, Tensor, Tensor]:
-    kept = 1 - update if FLIPPED in slips else update
-    favoured, other = (candidate, previous) if FLIPPED in slips else (previous, candidate)
-    other = 0 if "update gate's second use forgotten" in slips else other
-    d_update = d_hidden * (favoured + other if "minus sign lost" in slips else favoured - other)
-    if "sigmoid's derivative applied too early" in slips:
-        d_update = d_update * update * (1 - update)
-    return d_update, d_hidden * kept, d_hidden * (1 - kept)
 
 
 def pullback_inputs(draw: Draw) -> dict[str, Any]:
@@ -164,30 +105,13 @@ def step_by_autodiff(gates: Gates, d_hidden: Tensor, **given: Tensor) -> Any:
     return rt.value_with_pullback(lambda *a: gru_step(*a)[3], *given.values(), bias)[1](d_hidden)
 
 
-@exercise(
+gru_pullback = Exercise(
+    solutions.gru_pullback,
     pullback_inputs,
     returns=("d_x", "d_previous", "d_input_weight", "d_state_weight", "d_bias"),
     oracle=step_by_autodiff,
-    conventions=CONVENTIONS,
-    mistakes={
-        "direct path dropped": "The previous state was used twice, by the product and by the mix, "
-        "but only the product's gradient reaches it.",
-        "path through the weights dropped": "The previous state was used twice, by the product and "
-        "by the mix, but only the mix's gradient reaches it.",
-        "one gradient for both products": "In an LSTM the two products are just added, and share a "
-        "gradient. Here one block of one product is scaled first.",
-        "reset scales the input too": "The reset gate never touched the input's product.",
-        "reset's gradient uses the state": "The reset gate's other factor is not `previous`, but a "
-        "block of its product with the weights.",
-        "sigmoid's derivative missing": "The gates' gradients go to their totals unchanged.",
-        "tanh's derivative missing": "The candidate's gradient goes to its total unchanged.",
-        "gates swapped": "The blocks must be joined in the order in which they were split.",
-        "bias gradient taken from the state's side": "Which of the two products was the bias "
-        "added to?",
-        "bias gradient averaged": "Every row of the batch used the whole bias.",
-        "bias gradient not summed": "There is one row for each example, but they share one bias.",
-    }
-    | {name: f"{text} Look in `mix_pullback`." for name, text in MIX_MISTAKES.items()},
+    conventions=mistakes.GRU_PULLBACK_CONVENTIONS,
+    mistakes=mistakes.GRU_PULLBACK,
     hints=[
         "Go in this order: the mix, the candidate's tanh, the reset gate, both sigmoids, and last "
         "the two products.",
@@ -198,44 +122,6 @@ def step_by_autodiff(gates: Gates, d_hidden: Tensor, **given: Tensor) -> Any:
     ],
     points=4,
 )
-def gru_pullback(
-    x: Tensor,
-    previous: Tensor,
-    input_weight: Tensor,
-    state_weight: Tensor,
-    gates: Gates,
-    d_hidden: Tensor,
-    slips: Slips = (),
-) -> tuple[Tensor, ...]:
-    update, reset, candidate = gates
-    d_update, d_direct, d_g = mix_pullback(update, previous, candidate, d_hidden, slips)
-    d_g = d_g if "tanh's derivative missing" in slips else d_g * (1 - candidate**2)
-    split = 2 * previous.shape[1]
-    to_candidate = state_weight[:, split:]
-    d_scaled = d_g @ to_candidate.T if RESET_FIRST in slips else d_g
-    uses_state = RESET_FIRST in slips or "reset's gradient uses the state" in slips
-    d_reset = d_scaled * (previous if uses_state else previous @ to_candidate)
-
-    d_gates = [
-        d if "sigmoid's derivative missing" in slips else d * gate * (1 - gate)
-        for d, gate in [(d_update, update), (d_reset, reset)]
-    ][:: -1 if "gates swapped" in slips else 1]
-    d_p = xp.concatenate(
-        [*d_gates, d_g * reset if "reset scales the input too" in slips else d_g], 1
-    )
-    is_unscaled = "one gradient for both products" in slips or RESET_FIRST in slips
-    d_q = xp.concatenate([*d_gates, d_g if is_unscaled else d_g * reset], 1)
-    d_around, d_state_weight = d_q @ state_weight.T, previous.T @ d_q
-    if RESET_FIRST in slips:
-        d_around = d_around - d_scaled * (1 - reset)
-        d_state_weight = xp.concatenate([d_state_weight[:, :split], (reset * previous).T @ d_g], 1)
-
-    d_previous = 0 if "direct path dropped" in slips else d_direct
-    d_previous = d_previous + (0 if "path through the weights dropped" in slips else 1) * d_around
-    d_bias = d_q if "bias gradient taken from the state's side" in slips else d_p
-    d_bias = d_bias if "bias gradient not summed" in slips else d_bias.sum(axis=0)
-    d_bias = d_bias / len(x) if "bias gradient averaged" in slips else d_bias
-    return d_p @ input_weight.T, d_previous, x.T @ d_p, d_state_weight, d_bias
 
 
 def counter_inputs(draw: Draw) -> dict[str, Any]:
@@ -270,19 +156,13 @@ def counter_behaviour(solution: Callable[[], Any], n: int) -> tuple[bool, ...]:
     )
 
 
-@exercise(
+lstm_counter = Exercise(
+    solutions.lstm_counter,
     counter_inputs,
     run=counter_behaviour,
     returns=("a_counts_up", "b_counts_down", "stop_clears", "count_is_shown", "stays_exact"),
     oracle=lambda n: (True,) * 5,
-    mistakes={
-        "b counts up": "The candidate is the same for a and for b.",
-        "full stop does not clear": "Clearing takes two things: the old count must be dropped, "
-        "and nothing new written.",
-        "output gate not open": "A total of 0 leaves a gate half shut.",
-        "not saturated": "It goes the right way, but drifts over a long string. σ(5) is 0.993, "
-        "and at a count of 100 that loses 0.7 a step. How large must each total be?",
-    },
+    mistakes=mistakes.LSTM_COUNTER,
     hints=[
         "First make a table. For each of a, b and the full stop, what should the input gate, the "
         "candidate, the forget gate and the output gate be?",
@@ -291,9 +171,3 @@ def counter_behaviour(solution: Callable[[], Any], n: int) -> tuple[bool, ...]:
     ],
     points=2,
 )
-def lstm_counter(slips: Slips = ()) -> tuple[np.ndarray, np.ndarray]:
-    b_candidate = 1 if "b counts up" in slips else -1
-    stop_forget = 1 if "full stop does not clear" in slips else -1
-    signs = np.array([[1, 1, 1, 1], [1, b_candidate, 1, 1], [-1, 0, stop_forget, 1], [0, 0, 0, 0]])
-    signs[:, 3] *= "output gate not open" not in slips
-    return signs * (5.0 if "not saturated" in slips else 20.0), np.zeros(4)

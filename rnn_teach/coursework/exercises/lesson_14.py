@@ -9,13 +9,12 @@ import numpy as np
 
 import rnn_teach as rt
 from rnn_teach import Tensor, xp
-from rnn_teach.coursework import Draw, Slips, exercise
-
-Predict = Callable[[Sequence[int]], np.ndarray]
-Output = tuple[list[int], float]
+from rnn_teach.coursework import Draw, Exercise
+from rnn_teach.coursework.exercises.mistakes import lesson_14 as mistakes
+from rnn_teach.coursework.exercises.solutions import lesson_14 as solutions
+from rnn_teach.coursework.exercises.solutions.lesson_14 import Output, Predict
 
 TOKENS, MAX_STEPS = 4, 5
-LAST_ONLY = "An output's log-probability is that of all its tokens together, not of the last one."
 
 
 def random_model(seed: int, end: int, ends_at: int | None = None) -> Predict:
@@ -51,40 +50,21 @@ def run_greedy(solution: Callable[..., Output], **inputs: Any) -> Any:
             return other
 
 
-@exercise(
+greedy_decode = Exercise(
+    solutions.greedy_decode,
     greedy_inputs,
     returns=("tokens", "log_probability"),
     run=run_greedy,
     timed=["tokens"],
     backwards=False,
-    mistakes={
-        "does not stop at the end token": "Once `end` is written the output is over.",
-        "one step too many": "An output that never ends has exactly `max_steps` tokens.",
-        "only the last token given to predict": "`predict` keeps no state. It needs everything "
-        "written so far.",
-        "only the last token's probability kept": LAST_ONLY,
-        "log-probabilities multiplied": "Probabilities multiply. What do their logarithms do?",
-    },
-    conventions={"end token left off": "Here `end` stays in the list, as its last token."},
+    mistakes=mistakes.GREEDY_DECODE,
+    conventions=mistakes.GREEDY_DECODE_CONVENTIONS,
     hints=[
         "Keep two things: the list of tokens so far, and their total log-probability.",
         "Each round, call `predict(tokens)`, take its `argmax`, and update both. Then see whether "
         "that token was `end`.",
     ],
 )
-def greedy_decode(predict: Predict, end: int, max_steps: int, slips: Slips = ()) -> Output:
-    tokens: list[int] = []
-    scores = []
-    for _ in range(max_steps + ("one step too many" in slips)):
-        row = predict(tokens[-1:] if "only the last token given to predict" in slips else tokens)
-        tokens.append(int(row.argmax()))
-        scores.append(row[tokens[-1]])
-        if tokens[-1] == end and "does not stop at the end token" not in slips:
-            break
-    if "end token left off" in slips and tokens[-1] == end:
-        tokens.pop()
-    scores = scores[-1:] if "only the last token's probability kept" in slips else scores
-    return tokens, 0.0 if "log-probabilities multiplied" in slips else sum(scores)
 
 
 def attention_inputs(draw: Draw) -> dict[str, Any]:
@@ -101,22 +81,14 @@ def by_the_library(queries: Tensor, memory: Tensor, mask: Tensor) -> tuple[Tenso
     return tuple(xp.swapaxes(part, 0, 1) for part in result)
 
 
-@exercise(
+attend = Exercise(
+    solutions.attend,
     attention_inputs,
     returns=("context", "weights"),
     oracle=by_the_library,
     forbid=[rt.Attention],
-    mistakes={
-        "padding not masked": "The padding is getting a share of the weight.",
-        "padded scores set to zero": "A score of zero is an ordinary score: exp(0) is 1. Which "
-        "score gets no weight at all?",
-        "masked after the softmax": "The padding gets no weight, but the rest no longer adds up "
-        "to 1.",
-        "softmax over the wrong axis": "The weights add up to 1 over the queries. It is each query "
-        "that shares out its weight, among the source's steps.",
-        "divided by H, not its square root": "A sum of H random products is about √H in size.",
-    },
-    conventions={"scores not scaled": "Luong's attention is so. Here, divide the scores by √H."},
+    mistakes=mistakes.ATTEND,
+    conventions=mistakes.ATTEND_CONVENTIONS,
     hints=[
         "There are four lines: the scores, the mask, the softmax, the average. Write down the "
         "shape of each first.",
@@ -127,15 +99,6 @@ def by_the_library(queries: Tensor, memory: Tensor, mask: Tensor) -> tuple[Tenso
     ],
     points=2,
 )
-def attend(queries: Tensor, memory: Tensor, mask: Tensor, slips: Slips = ()) -> tuple[Tensor, ...]:
-    power = 1 if "divided by H, not its square root" in slips else 0.5
-    scale = 1 if "scores not scaled" in slips else memory.shape[2] ** -power
-    scores, is_real = queries @ xp.swapaxes(memory, 1, 2) * scale, mask[:, None]
-    if not {"padding not masked", "masked after the softmax"} & set(slips):
-        scores = xp.where(is_real, scores, 0 if "padded scores set to zero" in slips else -np.inf)
-    weights = rt.softmax(scores, axis=1 if "softmax over the wrong axis" in slips else 2)
-    weights = weights * is_real if "masked after the softmax" in slips else weights
-    return weights @ memory, weights
 
 
 def pullback_inputs(draw: Draw) -> dict[str, Any]:
@@ -152,26 +115,13 @@ def by_autodiff(queries: Tensor, memory: Tensor, weights: Tensor, d_context: Ten
     return rt.value_with_pullback(context, queries, memory)[1](d_context)
 
 
-@exercise(
+attend_pullback = Exercise(
+    solutions.attend_pullback,
     pullback_inputs,
     returns=("d_queries", "d_memory"),
     oracle=by_autodiff,
     forbid=[rt.Attention],
-    mistakes={
-        "the memory's use in the scores forgotten": "`memory` appears twice in `attend`. Only the "
-        "gradient from the average is here.",
-        "the memory's use in the average forgotten": "`memory` appears twice in `attend`. Only the "
-        "gradient from the scores is here, so the short path is missing.",
-        "softmax's pullback missing": "`d_weights` is being used as the scores' gradient, but the "
-        "softmax lies between them.",
-        "softmax treated as a sigmoid": "α (1 − α) says how a score moves its own weight. It moves "
-        "all the other weights too.",
-        "softmax's average not subtracted": "The weights add up to 1, so they cannot all rise. "
-        "Compare each one's gradient with the row's weighted average.",
-        "softmax's average taken over the wrong axis": "A softmax couples the source's steps, "
-        "which lie along the last axis.",
-        "scale missing from the pullback": "Going forwards the scores were divided by √H.",
-    },
+    mistakes=mistakes.ATTEND_PULLBACK,
     hints=[
         "Go back through the average, then the softmax, then the scores. The mask needs no line: "
         "where the weight is zero, so is the score's gradient.",
@@ -181,25 +131,6 @@ def by_autodiff(queries: Tensor, memory: Tensor, weights: Tensor, d_context: Ten
     ],
     points=3,
 )
-def attend_pullback(
-    queries: Tensor, memory: Tensor, weights: Tensor, d_context: Tensor, slips: Slips = ()
-) -> tuple[Tensor, Tensor]:
-    d_weights = d_context @ xp.swapaxes(memory, 1, 2)
-    axis = 1 if "softmax's average taken over the wrong axis" in slips else 2
-    average = xp.sum(weights * d_weights, axis=axis, keepdims=True)
-    average = weights * d_weights if "softmax treated as a sigmoid" in slips else average
-    d_scores = weights * (
-        d_weights - (0 if "softmax's average not subtracted" in slips else average)
-    )
-    d_scores = d_weights if "softmax's pullback missing" in slips else d_scores
-    d_scores = d_scores * memory.shape[2] ** (
-        0 if "scale missing from the pullback" in slips else -0.5
-    )
-    uses = {
-        "the memory's use in the average forgotten": xp.swapaxes(weights, 1, 2) @ d_context,
-        "the memory's use in the scores forgotten": xp.swapaxes(d_scores, 1, 2) @ queries,
-    }
-    return d_scores @ memory, sum(d for slip, d in uses.items() if slip not in slips)
 
 
 @functools.lru_cache(maxsize=32)
@@ -208,8 +139,8 @@ def telling_seed(first: int, end: int, width: int) -> int:
 
     def is_telling(seed: int) -> bool:
         arguments = random_model(seed, end), end, MAX_STEPS, width
-        solutions = [beam_search.reference, *map(beam_search.planted, beam_search.slips)]
-        return len({repr(solution(*arguments)) for solution in solutions}) == len(solutions)
+        versions = [beam_search.reference, *map(beam_search.planted, beam_search.slips)]
+        return len({repr(version(*arguments)) for version in versions}) == len(versions)
 
     return next(filter(is_telling, count(first)))
 
@@ -238,24 +169,14 @@ def by_library_search(predict: Predict, end: int, max_steps: int, width: int) ->
     return run_beam(lambda: rt.beam_search(step, np.zeros((1, 0), int), **limits).beams[-1])
 
 
-@exercise(
+beam_search = Exercise(
+    solutions.beam_search,
     beam_inputs,
     returns=("tokens", "log_probabilities"),
     run=run_beam,
     oracle=by_library_search,
-    mistakes={
-        "only the last token's probability kept": LAST_ONLY,
-        "ended hypotheses extended": "Tokens are being written after `end`.",
-        "ended hypotheses dropped": "A hypothesis that has ended is still a candidate in the next "
-        "round, as it is.",
-        "one child for each hypothesis": "Each hypothesis offers only its likeliest token, so the "
-        "beam never branches. Two of the best candidates may share a parent.",
-        "least likely kept": "Log-probabilities are negative, and the likeliest is the largest.",
-    },
-    conventions={
-        "ranked by log-probability per token": "That corrects for length, as translation systems "
-        "do. Here, rank by the plain total."
-    },
+    mistakes=mistakes.BEAM_SEARCH,
+    conventions=mistakes.BEAM_SEARCH_CONVENTIONS,
     hints=[
         "Start with a beam of one hypothesis, `([], 0.0)`. Each round makes a list of candidates "
         "from the beam, and a new beam from the candidates.",
@@ -265,22 +186,3 @@ def by_library_search(predict: Predict, end: int, max_steps: int, width: int) ->
     ],
     points=3,
 )
-def beam_search(
-    predict: Predict, end: int, max_steps: int, width: int, slips: Slips = ()
-) -> list[Output]:
-    def children(tokens: list[int], total: float) -> list[Output]:
-        if tokens[-1:] == [end] and "ended hypotheses extended" not in slips:
-            return [] if "ended hypotheses dropped" in slips else [(tokens, total)]
-        total = 0 if "only the last token's probability kept" in slips else total
-        found = [([*tokens, token], total + score) for token, score in enumerate(predict(tokens))]
-        is_single = "one child for each hypothesis" in slips
-        return [max(found, key=lambda pair: pair[1])] if is_single else found
-
-    def merit(pair: Output) -> float:
-        return pair[1] / (len(pair[0]) if "ranked by log-probability per token" in slips else 1)
-
-    beam: list[Output] = [([], 0.0)]
-    for _ in range(max_steps):
-        candidates = [child for parent in beam for child in children(*parent)]
-        beam = sorted(candidates, key=merit, reverse="least likely kept" not in slips)[:width]
-    return beam
