@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, islice
 from typing import Any
 
 import numpy as np
 
+from rnn_teach.data.columns import as_array, column_names, in_column_order
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
 
@@ -51,9 +52,10 @@ def text_chunks(ids: Any, length: int, batch_size: int, steps: int | None = None
     without, once, leaving out fewer than `batch_size` tokens at the end.
     """
     check_sizes(length=length, batch_size=batch_size, steps=1 if steps is None else steps)
-    ids = np.asarray(ids)
+    ids = as_array(ids)
     if ids.ndim == 0 or ids.dtype.kind not in "biuf":
         raise TypeError("text_chunks takes token ids: vocabulary.encode(text).")
+    _check_finite("Sequence", [ids])
     stride = (len(ids) - 1) // batch_size
     if stride < 1 or (steps is not None and len(ids) <= length):
         raise ValueError(
@@ -108,6 +110,7 @@ def padded_batches(
     longest sequence.
     """
     check_sizes(batch_size=batch_size, epochs=epochs)
+    _check_same_rows(sequences, targets)
     inputs = _as_sequences(sequences)
     wanted: Any = _as_sequences(targets) if per_step else _one_each(targets)
     if len(wanted) != len(inputs):
@@ -146,9 +149,20 @@ def _check_finite(name: str, arrays: Sequence[np.ndarray]) -> None:
             raise ValueError(f"{name} {number} is missing or infinite{where}. Drop or fill it.")
 
 
+def _check_same_rows(sequences: Any, targets: Any) -> None:
+    """Pandas pairs two columns by their index, and a batch pairs them by position."""
+    if not (hasattr(sequences, "iloc") and hasattr(targets, "iloc")):
+        return
+    if not sequences.index.equals(targets.index) and set(sequences.index) == set(targets.index):
+        raise ValueError(
+            "The sequences and the targets have the same index in different orders, so they would "
+            "be paired wrongly. Pass targets.loc[sequences.index]."
+        )
+
+
 def _one_each(targets: Sequence[Any]) -> np.ndarray:
     try:
-        array = np.asarray(targets)
+        array = as_array(targets)
     except ValueError as error:
         raise ValueError("The targets differ in length. For tags, pass per_step=True.") from error
     if array.dtype.kind not in "biuf":
@@ -162,9 +176,19 @@ def _bucket(length: int) -> int:
 
 
 def _as_sequences(sequences: Sequence[Any]) -> list[np.ndarray]:
-    arrays = [np.asarray(sequence) for sequence in sequences]
-    if not arrays:
+    if isinstance(sequences, Mapping) or hasattr(sequences, "columns"):
+        raise TypeError(
+            f"Expected a list of sequences, but got a whole {type(sequences).__name__}. "
+            "Pass its values, or one of its columns."
+        )
+    if not (given := list(sequences)):
         raise ValueError("There are no sequences.")
+    names = column_names(given[0])
+    arrays = [
+        # A table with more columns than the first is left as it is, to be refused below.
+        as_array(in_column_order(x, names) if len(column_names(x) or ()) <= len(names or ()) else x)
+        for x in given
+    ]
     for number, array in enumerate(arrays):
         if array.ndim == 0 or array.dtype.kind not in "biuf":
             raise TypeError(

@@ -33,10 +33,10 @@ def as_table(values: Any) -> np.ndarray:
     if isinstance(values, str | bytes | PurePath):
         raise TypeError(
             f"Expected numbers, but got {str(values)[:40]!r}. "
-            'Read a file first: pandas.read_csv(name)["column"].'
+            "Read a file first, with rt.data.read_series or pandas.read_csv."
         )
     try:
-        array = np.ma.asarray(values) if np.ma.isMaskedArray(values) else np.asarray(values)
+        array = as_array(values)
     except ValueError as error:
         raise ValueError("The rows differ in length. Give every step the same features.") from error
     if array.ndim not in (1, 2) or 0 in array.shape:
@@ -46,11 +46,10 @@ def as_table(values: Any) -> np.ndarray:
         )
     if array.dtype.kind in "mM":
         raise TypeError("These are dates or times. Pass the column of measurements instead.")
-    _check_order(values)
 
     array = array.reshape(len(array), -1)
     if array.dtype.kind in "biuf":
-        table = np.ma.filled(array.astype(np.float64), np.nan)
+        table = array.astype(np.float64)
     else:
         table = np.array(
             [
@@ -80,12 +79,30 @@ def _number(entry: Any, values: Any, row: int, column: int) -> float:
         ) from None
 
 
-def _check_order(values: Any) -> None:
-    """A file with the newest row first would train on the future, and be tested on the past."""
-    if not (hasattr(values, "iloc") and values.index.inferred_type in ("datetime64", "period")):
-        return
-    if not (in_order := values.index[1:] > values.index[:-1]).all():
-        raise ValueError(
-            f"The date at {place(values, int(in_order.argmin()) + 1)} is not later than the one "
-            "before. Give each date one row, oldest first: sort_index() puts them in order."
-        )
+def in_column_order(values: Any, names: tuple[Any, ...] | None) -> Any:
+    """A pandas table, or one of its rows, with the named columns in that order."""
+    if names is None or not hasattr(values, "iloc"):
+        return values
+    given = column_names(values) if values.ndim == 2 else tuple(values.index[: len(names) + 1])
+    if given is None or given == names or (values.ndim == 1 and set(given).isdisjoint(names)):
+        return values
+    if absent := [name for name in names if name not in values.axes[-1]]:
+        raise ValueError(f"Expected the columns {list(names)}, but {absent} are not among {given}.")
+    return values[list(names)]
+
+
+def column_names(values: Any) -> tuple[Any, ...] | None:
+    """None unless it is a table whose columns have names, and not just their positions."""
+    names = tuple(getattr(values, "columns", ()))
+    return None if names == tuple(range(len(names))) else names
+
+
+def as_array(values: Any) -> np.ndarray:
+    """Like `np.asarray`, but what a masked array hides becomes NaN instead of showing again."""
+    rows_are_masked = isinstance(values, list | tuple) and any(map(np.ma.isMaskedArray, values))
+    if not (rows_are_masked or np.ma.isMaskedArray(values)):
+        return np.asarray(values)
+    array = np.ma.asarray(values)
+    if not np.ma.is_masked(array):
+        return array.data
+    return np.ma.filled(array.astype(np.float64 if array.dtype.kind in "biuf" else object), np.nan)

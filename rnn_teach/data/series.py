@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from rnn_teach.data.batching import Batch, Batches, split
-from rnn_teach.data.columns import as_table, place
+from rnn_teach.data.columns import as_array, as_table, column_names, in_column_order, place
+from rnn_teach.data.outliers import Range, check_plausible, ordinary_range
+from rnn_teach.data.timeline import follows_gap
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
 
@@ -18,7 +20,8 @@ class Series:
 
     `values` is a list, array, pandas column or table, oldest first and evenly spaced in time. Its
     last `held_out` share is cut off first, and has no part in `mean`, `std` or training. A missing
-    value is an error unless `skip_gaps`, which leaves out the examples that would hold one.
+    value or date is an error unless `skip_gaps`, which leaves out the examples that would hold one.
+    A value that looks like a code for "missing", such as -999, is an error unless `allow_outliers`.
 
     Examples come as `(past, future)`, shaped (window, examples, features) and (horizon, examples,
     features). `training_starts` and `held_out_starts` say where in `values` each future starts.
@@ -37,10 +40,23 @@ class Series:
         *,
         held_out: float = 0.2,
         skip_gaps: bool = False,
+        allow_outliers: bool = False,
     ) -> None:
         check_sizes(window=window, horizon=horizon)
         self.window, self.horizon = window, horizon
         table = as_table(values)
+        self.columns = column_names(values)
+        self._ranges: list[Range] | None = None
+        if not allow_outliers:
+            self._ranges = [ordinary_range(column) for column in table.T]
+            check_plausible(table, self._ranges, values)
+        jumps = follows_gap(values)
+        if jumps.any() and not skip_gaps:
+            raise ValueError(
+                f"Dates are missing before {place(values, int(jumps.argmax()))}.\n"
+                "Pass skip_gaps=True to leave out the examples that span a gap. To take the rows "
+                "as evenly spaced anyway, as with trading days, pass values.to_numpy()."
+            )
         missing = np.isnan(table)
         if missing.any() and not skip_gaps:
             raise ValueError(
@@ -53,8 +69,8 @@ class Series:
         training, _ = split(table, held_out)
         self.cut = len(training)
         gaps = missing.any(axis=1)
-        self.training_starts = self._starts("training", 0, self.cut, gaps)
-        self.held_out_starts = self._starts("held-out", self.cut, len(table), gaps)
+        self.training_starts = self._starts("training", 0, self.cut, gaps, jumps)
+        self.held_out_starts = self._starts("held-out", self.cut, len(table), gaps, jumps)
 
         self.mean = np.nanmean(training, axis=0)
         varies = np.nanmax(training, axis=0) > np.nanmin(training, axis=0)
@@ -82,8 +98,19 @@ class Series:
         return Batches(make, steps)
 
     def scale(self, values: Any) -> np.ndarray:
-        """Later measurements, with features on the last axis, as the model expects them."""
+        """Later measurements, with features on the last axis, as the model expects them.
+
+        A table's columns are found by name.
+        """
+        values = in_column_order(values, self.columns)
         array = self._with_features(values)
+        if (jumps := follows_gap(values)).any():
+            raise ValueError(
+                f"Dates are missing before {place(values, int(jumps.argmax()))}, and a model would "
+                "not know. Fill them from the values before, or start after the gap."
+            )
+        if self._ranges is not None:
+            check_plausible(array.reshape(-1, len(self.mean)), self._ranges, values)
         if len(missing := np.argwhere(np.isnan(np.atleast_1d(array)))):
             raise ValueError(
                 f"There is a missing value at {place(values, missing[0, 0])}, and a model cannot "
@@ -93,10 +120,10 @@ class Series:
 
     def unscale(self, scaled: Any) -> np.ndarray:
         """Examples or forecasts, back in the series' own units."""
-        return self._with_features(scaled) * self.std + self.mean
+        return self._with_features(in_column_order(scaled, self.columns)) * self.std + self.mean
 
     def _with_features(self, values: Any) -> np.ndarray:
-        array, features = np.asarray(values, np.float64), len(self.mean)
+        array, features = np.asarray(as_array(values), np.float64), len(self.mean)
         if features > 1 and array.shape[-1:] != (features,):
             raise ValueError(
                 f"The series has {features} features, but got an array shaped {array.shape}. "
@@ -108,7 +135,9 @@ class Series:
         steps = self._scaled[np.arange(-self.window, self.horizon)[:, None] + starts]
         return steps[: self.window], steps[self.window :]
 
-    def _starts(self, part: str, begin: int, end: int, gaps: np.ndarray) -> np.ndarray:
+    def _starts(
+        self, part: str, begin: int, end: int, gaps: np.ndarray, jumps: np.ndarray
+    ) -> np.ndarray:
         """Where a future can start, so as to lie in `begin:end` and have no gap in its example."""
         starts = np.arange(max(begin, self.window), end - self.horizon + 1)
         if not len(starts):
@@ -119,6 +148,8 @@ class Series:
             )
         gaps_before = np.concatenate([[0], gaps.cumsum()])
         starts = starts[gaps_before[starts + self.horizon] == gaps_before[starts - self.window]]
+        stretch = jumps.cumsum()  # rows with no date missing between them have the same number
+        starts = starts[stretch[starts + self.horizon - 1] == stretch[starts - self.window]]
         if not len(starts):
             raise ValueError(
                 f"Every {part} example holds a gap: none has {self.window + self.horizon} values "

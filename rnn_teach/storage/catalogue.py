@@ -95,8 +95,9 @@ def _encoder_decoder(**fields: Any) -> EncoderDecoder:
 
 
 def _vocabulary(tokens: tuple[Any, ...], unknown: Any, is_characters: bool) -> Vocabulary:
-    known = [token for token in tokens if token != unknown] or tokens
-    return Vocabulary("".join(known) if is_characters else known, unknown)
+    vocabulary = Vocabulary(tokens, unknown, keep_order=True)
+    vocabulary.is_characters = is_characters
+    return vocabulary
 
 
 _GRU_FIELDS = " ".join(

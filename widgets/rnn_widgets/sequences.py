@@ -1,5 +1,6 @@
 """The input that a widget runs its model on: given as text or an array, or typed in."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -15,6 +16,10 @@ FOLLOWED = {
     "pullback": "gradient by hand-written pullbacks",
     "autodiff": "gradient by automatic differentiation",
 }
+UNKNOWN_TOKENS = ("<unk>", "[unk]", "<unknown>", "<oov>")
+
+Tokens = rt.Vocabulary | Sequence[Any] | Mapping[Any, Any]
+"""A vocabulary, or a model's own list of tokens in order of id, or its dict of them."""
 
 
 @dataclass(frozen=True)
@@ -63,7 +68,7 @@ class Example:
         values = self.inputs[: self.length(0), 0]
         if self.vocabulary is not None:
             tokens = self.vocabulary.decode(values)
-            return (" " if holds_words(self.vocabulary) else "").join(map(str, tokens))
+            return (" " if self.vocabulary.holds_words else "").join(map(str, tokens))
         if values.size > 400 or values[0].size > 4:
             return None
         return " ".join(
@@ -101,8 +106,13 @@ class Example:
         )
 
 
-def holds_words(vocabulary: rt.Vocabulary) -> bool:
-    return any(len(str(token)) > 1 for token in vocabulary.tokens if token != vocabulary.unknown)
+def as_vocabulary(tokens: Tokens) -> rt.Vocabulary:
+    """A model's own list or dict keeps its ids. Its "<unk>", if any, stands for other tokens."""
+    if isinstance(tokens, rt.Vocabulary):
+        return tokens
+    ordered = rt.Vocabulary(tokens, keep_order=True).tokens
+    unknown = next((token for token in ordered if str(token).lower() in UNKNOWN_TOKENS), None)
+    return rt.Vocabulary(ordered, unknown, keep_order=True)
 
 
 def _laid_out(model: Any, array: Any) -> np.ndarray:
@@ -116,13 +126,14 @@ def example_for(
     inputs: Any,
     targets: Any = None,
     lengths: Any = None,
-    vocabulary: rt.Vocabulary | None = None,
+    vocabulary: Tokens | None = None,
 ) -> Example:
     """Check and complete what a user gave. A language model's targets are its next tokens."""
+    vocabulary = None if vocabulary is None else as_vocabulary(vocabulary)
     if isinstance(inputs, str):
         if vocabulary is None:
             raise TypeError("To read text, the widget needs the model's vocabulary=...")
-        inputs = vocabulary.encode(inputs.split() if holds_words(vocabulary) else inputs)
+        inputs = vocabulary.encode(vocabulary.split(inputs))
     inputs = np.atleast_1d(inputs)
     if inputs.dtype.kind == "U" and inputs.ndim == 1 and vocabulary is not None:  # a list of words
         inputs = vocabulary.encode(inputs.tolist())
@@ -138,6 +149,11 @@ def example_for(
         inputs = _laid_out(model, inputs)
     if not inputs.size:
         raise ValueError("The input is empty. Give the model at least one step to read.")
+    if are_ids and vocabulary is not None and inputs.max() >= len(vocabulary):
+        raise ValueError(
+            f"The input has the id {inputs.max()}, but the vocabulary has only {len(vocabulary)} "
+            "tokens. Give the one that the model was trained with."
+        )
 
     first_step = _laid_out(model, inputs[:1])
     probe = rt.trace(model, first_step)

@@ -11,7 +11,7 @@ import numpy as np
 
 from rnn_teach.backend import Tensor, xp
 from rnn_teach.data.batching import Batches, pad
-from rnn_teach.data.text import Vocabulary
+from rnn_teach.data.vocabulary import Vocabulary
 from rnn_teach.tensor import log_softmax, to_host
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed

@@ -9,7 +9,7 @@ import rnn_teach as rt
 from rnn_teach.inspection.measures.alignment import Alignment, PathGradients
 from rnn_teach.training.beam_search import Hypothesis, Search
 from rnn_widgets.kit import style
-from rnn_widgets.sequences import check_size, holds_words
+from rnn_widgets.sequences import check_size
 
 # Each step of each output needs a backward pass of its own. Past this many states in all, only
 # the one on screen is worked out.
@@ -54,7 +54,7 @@ class Reading:
 
     def text(self, hypothesis: Hypothesis, most: int) -> str:
         """What has been written, or its last `most` characters."""
-        separator = " " if holds_words(self.target_vocabulary) else ""
+        separator = " " if self.target_vocabulary.holds_words else ""
         text = separator.join(map(self.name, hypothesis.tokens))
         return text if len(text) <= most else "…" + text[1 - most :]
 
@@ -66,7 +66,7 @@ def read(
     width: int,
     max_steps: int,
 ) -> Reading:
-    source = vocabularies[0].encode(text.split() if holds_words(vocabularies[0]) else text)
+    source = vocabularies[0].encode(vocabularies[0].split(text))
     if not len(source):
         raise ValueError("The source is empty. Give the model at least one token to read.")
     check_size(len(source), 1, _units(model))

@@ -11,6 +11,7 @@ from rnn_widgets import kit
 from rnn_widgets.attention import picture
 from rnn_widgets.attention.reading import Reading, read
 from rnn_widgets.kit.controls import Menu
+from rnn_widgets.sequences import Tokens, as_vocabulary
 
 MAX_WIDTH, MAX_STEPS = 8, 200
 
@@ -19,8 +20,8 @@ def attention_map(
     model: rt.EncoderDecoder,
     text: str,
     *,
-    vocabulary: rt.Vocabulary,
-    target_vocabulary: rt.Vocabulary | None = None,
+    vocabulary: Tokens,
+    target_vocabulary: Tokens | None = None,
     width: int = 3,
     max_steps: int = 32,
 ) -> kit.Explorer:
@@ -30,7 +31,8 @@ def attention_map(
     without attention shows its gradient. `.numbers` has the `search`, and for each of its outputs
     the `alignments` and `gradients`.
     """
-    vocabularies = vocabulary, target_vocabulary or vocabulary
+    source = as_vocabulary(vocabulary)
+    vocabularies = source, source if target_vocabulary is None else as_vocabulary(target_vocabulary)
     _check(model, text, vocabularies, width, max_steps)
     box = ipywidgets.Text(text, description="source")
     widths = ipywidgets.SelectionSlider(

@@ -18,7 +18,7 @@ from rnn_teach.inspection.measures.gradient_flow import (
 from rnn_widgets import kit
 from rnn_widgets.flow import picture
 from rnn_widgets.kit.controls import Menu, StepSlider, show
-from rnn_widgets.sequences import FOLLOWED, example_for
+from rnn_widgets.sequences import FOLLOWED, Tokens, example_for
 
 MAX_SNAPSHOTS = 200
 CHUNKS = (2, 4, 8, 16, 32, 64, 128, 256)
@@ -30,7 +30,7 @@ def gradient_flow(
     inputs: Any,
     targets: Any = None,
     *,
-    vocabulary: rt.Vocabulary | None = None,
+    vocabulary: Tokens | None = None,
     lengths: Any = None,
 ) -> kit.Explorer:
     """Follow the gradient of one step's loss back through time, for one model or several.

@@ -10,7 +10,7 @@ import rnn_teach as rt
 from rnn_widgets import kit
 from rnn_widgets.gates import picture
 from rnn_widgets.kit.controls import Menu, StepRange, StepSlider, show
-from rnn_widgets.sequences import Example, example_for
+from rnn_widgets.sequences import Example, Tokens, example_for
 
 NOTHING = "nothing"
 
@@ -20,7 +20,7 @@ def gate_explorer(
     inputs: Any,
     targets: Any = None,
     *,
-    vocabulary: rt.Vocabulary | None = None,
+    vocabulary: Tokens | None = None,
     lengths: Any = None,
     initial_state: Any = None,
     clamps: Sequence[rt.Clamp] = (),

@@ -1,7 +1,7 @@
 """The text microscope's controls."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from itertools import takewhile
 from typing import Any
 
@@ -13,6 +13,7 @@ from rnn_widgets.kit.controls import Menu, show
 from rnn_widgets.microscope import picture
 from rnn_widgets.microscope.picture import DEPENDENCE, SURPRISE
 from rnn_widgets.microscope.reading import Properties, Reading
+from rnn_widgets.sequences import Tokens, as_vocabulary
 
 NOTHING = "nothing"
 
@@ -21,12 +22,12 @@ def text_microscope(
     model: Any,
     text: Any,
     *,
-    vocabulary: rt.Vocabulary,
+    vocabulary: Tokens,
     color_by: str | None = None,
     rank_by: str | None = None,
     rank_on: Any = None,
     properties: Properties = rt.data.text_properties,
-    classes: Sequence[str] | None = None,
+    classes: Tokens | None = None,
 ) -> kit.Explorer:
     """Colour a text by a unit, a gate or surprise, and see what each prediction depended on.
 
@@ -38,8 +39,10 @@ def text_microscope(
     to {name: a label for each character}. `.numbers` holds the `trace`, `logits`, `surprise`,
     `dependence` and `ranking` on screen.
     """
+    if isinstance(classes, Mapping | rt.Vocabulary):
+        classes = as_vocabulary(classes).tokens
     read = functools.partial(
-        Reading, model, vocabulary=vocabulary, classes=classes, properties=properties
+        Reading, model, vocabulary=as_vocabulary(vocabulary), classes=classes, properties=properties
     )
     given = read(text)
     ranked_text = functools.cache(lambda: read(rank_on))

@@ -15,7 +15,7 @@ from rnn_widgets.kit.controls import Menu, show
 from rnn_widgets.phase import picture
 from rnn_widgets.phase.landscape import Landscape
 from rnn_widgets.phase.steering import Steering
-from rnn_widgets.sequences import example_for
+from rnn_widgets.sequences import Tokens, example_for
 
 WHOLE = "all layers"
 MOST_BUTTONS = 8
@@ -29,7 +29,7 @@ def phase_portrait(
     *,
     held_input: Any = None,
     layer: str | None = None,
-    vocabulary: rt.Vocabulary | None = None,
+    vocabulary: Tokens | None = None,
 ) -> kit.Explorer:
     """See where a model's state goes, where it comes to rest, and why; and push it with pulses.
 
@@ -39,9 +39,10 @@ def phase_portrait(
     """
     inputs = inputs.inputs if isinstance(inputs, rt.data.TaskBatch) else inputs
     example = example_for(model, inputs, vocabulary=vocabulary)
+    known = example.vocabulary
     given = np.swapaxes(example.inputs, 0, time_axis(model))
-    if isinstance(held_input, str) and vocabulary is not None:
-        held_input = vocabulary.encode([held_input])[0]
+    if isinstance(held_input, str) and known is not None:
+        held_input = known.encode([held_input])[0]
     names = list(example.first(1).trace(model, loss=lambda y: rt.tree.leaves(y)[0].sum()).layers)
     can_step = steppable_parts(model) is not None
     options = [WHOLE] * can_step + names * (len(names) > 1 or not can_step or layer is not None)
@@ -63,7 +64,7 @@ def phase_portrait(
 
     @functools.lru_cache(maxsize=1)
     def steering(name: str, sequence: int) -> Steering:
-        return Steering(landscape(name), sequence, vocabulary)
+        return Steering(landscape(name), sequence, known)
 
     def now() -> Steering:
         return steering(layers.value, sequence.value)

@@ -12,7 +12,7 @@ from rnn_teach.inspection.stepper.walk import Walk, walk_through
 from rnn_teach.inspection.tracing.passes import find_sites
 from rnn_widgets import kit
 from rnn_widgets.kit.controls import Menu, StepSlider, show
-from rnn_widgets.sequences import Example, example_for
+from rnn_widgets.sequences import Example, Tokens, example_for
 from rnn_widgets.stepper import graph, listing, numbers, words
 from rnn_widgets.stepper.story import LIT, Story
 
@@ -24,7 +24,7 @@ def bptt_stepper(
     inputs: Any,
     targets: Any = None,
     *,
-    vocabulary: rt.Vocabulary | None = None,
+    vocabulary: Tokens | None = None,
     lengths: Any = None,
     initial_state: Any = None,
 ) -> kit.Explorer:
