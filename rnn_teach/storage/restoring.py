@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from collections import OrderedDict
 from typing import Any
 
 from rnn_teach import tree
@@ -12,6 +13,7 @@ from rnn_teach.backend import backend
 from rnn_teach.backend.structure import is_float
 from rnn_teach.storage.catalogue import KINDS, functions
 from rnn_teach.storage.describing import Arrays, fields_of, name_of
+from rnn_teach.storage.plain_values import from_text
 
 
 class Mismatch(Exception):
@@ -24,6 +26,11 @@ def restore(node: Any, arrays: Arrays, like: Any, path: str = "model") -> Any:
             if _holds_weights(like):
                 raise _differs(path, repr(node), tree.outline(like))
             return node
+        case {"type": name, "text": text}:
+            return from_text(name, text)
+        case {"set": items} | {"frozenset": items}:
+            members = (restore(item, arrays, None, path) for item in items)
+            return set(members) if "set" in node else frozenset(members)
         case {"array": name}:
             array = arrays.pop(name)  # each is used once
             if like is not None and is_float(array) and array.shape != getattr(like, "shape", None):
@@ -35,8 +42,10 @@ def restore(node: Any, arrays: Arrays, like: Any, path: str = "model") -> Any:
             return tuple(parts) if "tuple" in node else list(parts)
         case {"dict": pairs}:
             nodes = {restore(key, arrays, None, path): item for key, item in pairs}
-            restored = copy.copy(like) if isinstance(like, dict) else {}  # it may be a subclass
-            restored.clear()
+            restored = OrderedDict() if "ordered" in node else {}
+            if isinstance(like, dict) and type(like) is not dict:
+                restored = copy.copy(like)
+                restored.clear()
             restored.update(_parts(nodes, arrays, like, path))
             return restored
         case {"function": name}:
@@ -67,15 +76,18 @@ def _built_in(name: str, fields: dict[str, Any], arrays: Arrays, like: Any, path
 def _users_own(name: str, fields: dict[str, Any], arrays: Arrays, like: Any, path: str) -> Any:
     _check_name(name, like, path)
     examples = fields_of(like) or {}
+    if type(like).__module__.startswith("rnn_teach.data."):  # it may have gained attributes since
+        examples = {name: examples[name] for name in examples if name in fields}
     if examples.keys() != fields.keys():
         raise _differs(path, f"a {name} with {list(fields)}", f"one with {list(examples)}")
     parts = _parts(fields, arrays, examples, path)
     if isinstance(like, Value):
         return like._with(**parts)
     if isinstance(like, tuple):
-        return type(like)(**parts)
+        return like._replace(**parts)  # type: ignore[attr-defined]
     restored = copy.copy(like)
-    vars(restored).update(parts)
+    for field, part in parts.items():
+        object.__setattr__(restored, field, part)  # even if the class is frozen
     return restored
 
 

@@ -80,7 +80,7 @@ def test_the_file_is_plain_safetensors_with_arrays_named_by_key_path(tmp_path):
     rt.save(model := language_model(), tmp_path / "m")
     with safetensors.safe_open(tmp_path / "m", "numpy") as file:
         assert sorted(file.keys()) == sorted(rt.tree.paths(model))
-        assert file.metadata()["version"] == "1"
+        assert file.metadata()["version"] == "2"
         assert json.loads(file.metadata()["model"])["kind"] == "Sequential"
 
 

@@ -52,7 +52,8 @@ BAD_FILES = {
     "a web page": (b"<!DOCTYPE html><html>Not found</html>", "not a model saved by rt.save"),
     "a pickle": (pickle.dumps({"weight": [1.0]}), "from_torch"),
     "another library's": (safetensors.numpy.save({"w": np.ones(2)}), "not saved by rt.save"),
-    "newer": (file_with(None, version="2"), "version 2.*Upgrade"),
+    "newer": (file_with(None, version="3"), "version 3.*Upgrade"),
+    "no checksum": (file_with(None, version="2"), "checksum"),
     "a newer kind": (file_with(kind("Transformer")), "no 'Transformer'"),
     "a huge header": (struct.pack("<Q", 2**60) + b"{}", "damaged"),
     "a huge array": (header({"w": HUGE}), "damaged"),
@@ -93,6 +94,27 @@ def test_a_damaged_header_never_raises_anything_but_our_error(tmp_path_factory, 
         assert isinstance(rt.load(path), rt.LSTM)
     except ValueError as error:
         assert path.name in str(error)
+
+
+def test_a_file_whose_tail_is_zeros_is_refused(path):
+    rt.save(rt.LSTM(3, 4, seed=0), path)
+    path.write_bytes(path.read_bytes()[:-100] + bytes(100))
+    with pytest.raises(ValueError, match="does not match its checksum"):
+        rt.load(path)
+
+
+def test_no_changed_byte_gives_another_model(path):
+    saved = {"model": rt.Dense(2, 3, seed=0), "ids": np.arange(3, dtype=np.int32), "step": 12}
+    rt.save(saved, path)
+    whole, refused = path.read_bytes(), 0
+    for position, byte in enumerate(whole):
+        for changed in (byte ^ 1, byte ^ 3):  # ^ 3 turns version 2 into version 1
+            path.write_bytes(whole[:position] + bytes([changed]) + whole[position + 1 :])
+            try:
+                assert rt.equal(rt.load(path), saved)
+            except ValueError:
+                refused += 1
+    assert refused >= 2 * len(whole) - 2
 
 
 def test_a_missing_file_or_folder_is_named(tmp_path):

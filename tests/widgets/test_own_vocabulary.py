@@ -42,7 +42,7 @@ def test_a_widget_draws_the_same_for_the_text_as_for_its_ids(name):
 def test_the_attention_map_translates_the_models_own_ids():
     model = rt.EncoderDecoder(MODEL[:2], 2 * MODEL[:2], rt.Attention(2, 2, seed=3), end=0, seed=4)
     vocabularies = {"vocabulary": FORMS["array"], "target_vocabulary": FORMS["array"]}
-    search = widgets.attention_map(model, TEXT, max_steps=3, **vocabularies).numbers["search"]
+    search = widgets.attention_map(model, TEXT, max_steps=3, **vocabularies).numbers.search
     assert rt.equal(search.beams, rt.translate(model, np.array(IDS), 3, 3).beams)
 
 
