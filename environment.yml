@@ -6,9 +6,12 @@ channels:
 dependencies:
   - python>=3.11
   - anywidget>=0.9.13
-  - autograd>=1.8
-  - ipykernel>=6.29
+  - autograd>=1.9.1
+  - ipykernel>=7.3
+  - ipython>=8.24
   - ipywidgets>=8.1
+  - jupyter_client>=8.9
+  - jupyter_server>=2.20
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - nbclient>=0.10
@@ -19,8 +22,10 @@ dependencies:
   - pillow>=10.0
   - psutil>=5.9
   - pytest>=8.0
+  - pyzmq>=26
   - safetensors>=0.4.3
   - tqdm>=4.66
+  - traitlets>=5.14
   - pip
   - pip:
       - .

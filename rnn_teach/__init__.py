@@ -23,6 +23,15 @@ from rnn_teach.cells import (
     RNNOutput,
     StagedCell,
 )
+from rnn_teach.cells.reset_first_gru import ResetFirstGRUCell
+from rnn_teach.converters import (
+    from_keras,
+    from_onnx,
+    from_torch,
+    from_torch_state,
+    to_torch,
+    to_torch_state,
+)
 from rnn_teach.data import Vocabulary
 from rnn_teach.inspection.checks.comparison import CheckFailed
 from rnn_teach.inspection.checks.pullback_check import check_pullback, compare_pullback
@@ -36,17 +45,20 @@ from rnn_teach.inspection.tracing.trace import Trace, trace
 from rnn_teach.layers.attention import Attention
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.dropout import Dropout, with_dropout
+from rnn_teach.layers.padded_embedding import PaddedEmbedding
 from rnn_teach.layers.parameterless import Flatten, Function, Reshape
 from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.layers.sequential import Sequential
 from rnn_teach.layers.tokens import Embedding, OneHot
 from rnn_teach.recurrent import merge
+from rnn_teach.recurrent.batch_first import BatchFirst
 from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer, BidirectionalState
 from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.recurrent.layer import RecurrentLayer
+from rnn_teach.recurrent.reversed import ReversedRecurrentLayer
 from rnn_teach.recurrent.stacked import GRU, LSTM, RNN, MinGRU
 from rnn_teach.recurrent.summary import Summary
-from rnn_teach.storage import from_torch, from_torch_state, load, save, to_torch, to_torch_state
+from rnn_teach.storage import load, save
 from rnn_teach.tensor import *  # noqa: F403
 from rnn_teach.tensor.padding import length_mask
 from rnn_teach.training.beam_search import beam_search, translate

@@ -13,17 +13,21 @@ from typing import Any, NamedTuple
 from rnn_teach import tensor
 from rnn_teach.backend import xp
 from rnn_teach.cells import BasicRNNCell, GRUCell, LSTMCell, LSTMState, MinGRUCell, RNNOutput
+from rnn_teach.cells.reset_first_gru import ResetFirstGRUCell
 from rnn_teach.data import Vocabulary
 from rnn_teach.layers.attention import Attention
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.dropout import Dropout
+from rnn_teach.layers.padded_embedding import PaddedEmbedding
 from rnn_teach.layers.parameterless import Flatten, Function, Reshape
 from rnn_teach.layers.sequential import Sequential
 from rnn_teach.layers.tokens import Embedding, OneHot
 from rnn_teach.recurrent import merge
+from rnn_teach.recurrent.batch_first import BatchFirst
 from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer, BidirectionalState
 from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.recurrent.layer import RecurrentLayer
+from rnn_teach.recurrent.reversed import ReversedRecurrentLayer
 from rnn_teach.recurrent.stacked import GRU, LSTM, RNN, MinGRU
 from rnn_teach.recurrent.summary import Summary
 
@@ -61,12 +65,26 @@ def _min_gru_cell(weight: Any, bias: Any) -> MinGRUCell:
     return cell.replace(weight=weight, bias=bias)
 
 
+def _reset_first_gru_cell(weight: Any, bias: Any) -> ResetFirstGRUCell:
+    rows, hidden = len(weight), weight.shape[1] // 3
+    cell = ResetFirstGRUCell(rows - hidden, hidden, bias=bias is not None)
+    return cell.replace(weight=weight, bias=bias)
+
+
 def _dense(weight: Any, bias: Any) -> Dense:
     return Dense(*weight.shape, bias=bias is not None).replace(weight=weight, bias=bias)
 
 
 def _embedding(weight: Any) -> Embedding:
     return Embedding(*weight.shape).replace(weight=weight)
+
+
+def _padded_embedding(weight: Any, padding_id: int, padding: Any) -> PaddedEmbedding:
+    return PaddedEmbedding.from_table(weight, padding_id)._with(padding=padding)
+
+
+def _reversed(backward: Any, line_up: bool) -> ReversedRecurrentLayer:
+    return ReversedRecurrentLayer(backward.cell, line_up)._with(backward=backward)
 
 
 def _one_hot(depth: int) -> OneHot:
@@ -112,6 +130,9 @@ KINDS = {
     "LSTMCell": Kind(LSTMCell, "fused_weight fused_bias", _lstm_cell),
     "GRUCell": Kind(GRUCell, _GRU_FIELDS, _gru_cell),
     "MinGRUCell": Kind(MinGRUCell, "weight bias", _min_gru_cell),
+    "ResetFirstGRUCell": Kind(ResetFirstGRUCell, "weight bias", _reset_first_gru_cell),
+    "ReversedRecurrentLayer": Kind(ReversedRecurrentLayer, "backward line_up", _reversed),
+    "BatchFirst": Kind(BatchFirst, "layer", BatchFirst),
     "RecurrentLayer": Kind(RecurrentLayer, "cell", RecurrentLayer),
     "BidirectionalRecurrentLayer": Kind(
         BidirectionalRecurrentLayer, "forward backward merge", _bidirectional
@@ -124,6 +145,7 @@ KINDS = {
     "Sequential": Kind(Sequential, "layers", lambda layers: Sequential(*layers)),
     "Dense": Kind(Dense, "weight bias", _dense),
     "Embedding": Kind(Embedding, "weight", _embedding),
+    "PaddedEmbedding": Kind(PaddedEmbedding, "weight padding_id padding", _padded_embedding),
     "OneHot": Kind(OneHot, "depth", _one_hot),
     "Dropout": Kind(Dropout, "rate", Dropout),
     "Flatten": Kind(Flatten, "keep", Flatten),

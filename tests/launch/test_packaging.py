@@ -13,7 +13,7 @@ PROJECT = Path(__file__).parents[2]
 def test_conda_is_asked_for_what_pip_is():
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     conda = (PROJECT / "environment.yml").read_text(encoding="utf-8")
-    asked = re.findall(r"- (\S+>=\S+)", conda.replace("matplotlib-base", "matplotlib"))
+    asked = re.findall(r"- (\S+>=\S+)", conda.replace("-base", "").replace("_", "-"))
     assert sorted(asked) == sorted(
         [*project["dependencies"], "python" + project["requires-python"]]
     )

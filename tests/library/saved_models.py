@@ -31,11 +31,15 @@ def models():
         "Flatten": rt.Flatten(),
         "Reshape": rt.Reshape((-1, 6)),
         "Function": rt.Function(rt.relu),
+        "ReversedRecurrentLayer": rt.ReversedRecurrentLayer(cell_of("gru"), line_up=False),
+        "BatchFirst": rt.BatchFirst(both_ways("lstm", "sum")),
+        "ResetFirstGRUCell": rt.ResetFirstGRUCell(3, 4),
         "own_class": rt.RecurrentLayer(Nested(3, 4)),
     }
     found = {type(cell_of(kind)).__name__: (cell_of(kind), x) for kind in cells}
     found |= {name: (layer, x) for name, layer in layers.items()}
     found |= {"Embedding": (rt.Embedding(7, 3), ids), "OneHot": (rt.OneHot(7), ids)}
+    found["PaddedEmbedding"] = rt.PaddedEmbedding(7, 3, padding_id=int(ids[0, 0])), ids
     encoder = rt.Sequential(rt.Embedding(7, 3), both_ways("tanh", "concatenate"))
     decoder = rt.Sequential(rt.OneHot(7), rt.LSTM(7, 2))
     translator = rt.EncoderDecoder(encoder, decoder, rt.Attention(2, 8), end=6)

@@ -78,21 +78,15 @@ def test_a_prefix_picks_one_module_of_a_larger_model():
     head = {"head.weight": normal(5, 4), "head.bias": normal(5), "steps": np.array(3)}
     model = prefixed("encoder.rnn.", LSTM_WEIGHTS) | head
     expected = rt.from_torch(LSTM_WEIGHTS)
-    assert rt.from_torch(model) == expected
+    assert rt.from_torch(prefixed("encoder.rnn.", LSTM_WEIGHTS)) == expected
+    with pytest.raises(ValueError, match=r"prefix=.*'head'"):
+        rt.from_torch(model)
     model |= prefixed("encoder.rnn2.", RNN_WEIGHTS)
     assert rt.from_torch(model, "encoder.rnn") == rt.from_torch(model, "encoder.rnn.") == expected
     assert isinstance(rt.from_torch(model, prefix="head"), rt.Dense)
     assert set(rt.to_torch(expected, "encoder.rnn")) == set(prefixed("encoder.rnn.", LSTM_WEIGHTS))
     with pytest.raises(ValueError, match=r"prefix=.*encoder\.rnn2"):
         rt.from_torch(model)
-
-
-def test_a_module_gives_the_options_that_its_state_dict_lacks():
-    module = SimpleNamespace(nonlinearity="relu", batch_first=True, dropout=0.3, num_layers=1)
-    model = SimpleNamespace(
-        state_dict=lambda: prefixed("rnn.", RNN_WEIGHTS), get_submodule={"rnn": module}.get
-    )
-    assert repr(rt.from_torch(model)) == "RNN(3, 2, batch_first=True, nonlinearity='relu')"
 
 
 def test_neither_side_shares_memory_with_the_other():

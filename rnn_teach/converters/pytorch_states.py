@@ -10,18 +10,18 @@ import numpy as np
 from rnn_teach import tree
 from rnn_teach.cells import LSTMCell, LSTMState
 from rnn_teach.cells.cell import State
+from rnn_teach.converters.assembly import as_floats
 from rnn_teach.recurrent.bidirectional import BidirectionalState
 from rnn_teach.recurrent.stacked import Stacked
-from rnn_teach.tensor import as_tensor, to_host
+from rnn_teach.tensor import as_tensor
 
 
 def from_torch_tensor(tensor: Any) -> np.ndarray:
-    """A copy, so that training on in PyTorch cannot change it. Half precision becomes float32."""
+    """A copy in NumPy, which has no bfloat16."""
     if hasattr(tensor, "detach"):
         tensor = tensor.detach().cpu()
         tensor = (tensor if tensor.element_size() == 8 else tensor.float()).numpy()
-    array = to_host(as_tensor(tensor))
-    return array.astype(np.float64 if array.dtype == np.float64 else np.float32)
+    return as_floats(as_tensor(tensor))
 
 
 def to_torch_tensor(array: Any) -> Any:
