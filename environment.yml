@@ -10,20 +10,20 @@ dependencies:
   - ipykernel>=7.3
   - ipython>=8.24
   - ipywidgets>=8.1
-  - jupyter_client>=8.9
+  - jupyter_client>=8.9.1
   - jupyter_server>=2.20
   - jupyterlab>=4.2
   - matplotlib-base>=3.9
   - nbclient>=0.10
   - nbformat>=5.10
   - nbval>=0.11
-  - numpy>=2.0
+  - numpy>=2.1
   - optree>=0.14
   - pillow>=10.0
-  - psutil>=5.9
+  - psutil>=6.0
   - pytest>=8.0
   - pyzmq>=26
-  - safetensors>=0.4.3
+  - safetensors>=0.4.5
   - tqdm>=4.66
   - traitlets>=5.14
   - pip

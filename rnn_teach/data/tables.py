@@ -123,7 +123,7 @@ def _read(path: File, columns: Sequence[str], encoding: str) -> Any:
         if any(fields[len(header) :]):
             raise ValueError(
                 f"{path}, line {line}: there are {len(fields)} fields, but the header has "
-                f"{len(header)}. Put quotes round a value that holds {separator!r}."
+                f"{len(header)}. Look for a value that has {separator!r} in it."
             )
         rows[line] = [fields[i] if i < len(fields) else "" for i in positions]
     if not rows:

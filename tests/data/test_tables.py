@@ -96,7 +96,7 @@ def test_quotation_marks_and_null_are_words_and_a_blank_is_refused(file):
         read_table(file(text + "play\n"), ["intent", "tokens"])
 
 
-FIELD = st.text('aé ,;|"', min_size=1).map(str.strip).filter(bool)
+FIELD = st.text('aé ,;|"', min_size=1).map(lambda field: field.strip() or "b")
 
 
 @settings(max_examples=80, deadline=None, derandomize=True, database=None)
