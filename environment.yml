@@ -10,7 +10,7 @@ dependencies:
   - ipykernel>=7.3
   - ipython>=8.24
   - ipywidgets>=8.1
-  - jupyter_client>=8.9.1
+  - jupyter_client>=8.10
   - jupyter_server>=2.20
   - jupyterlab>=4.2
   - matplotlib-base>=3.9

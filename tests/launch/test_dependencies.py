@@ -74,7 +74,7 @@ def test_no_optional_package_is_imported_with_the_library():
     assert not set(loaded) & (OPTIONAL.keys() - {"jax"})
 
 
-def test_the_installed_releases_encrypt_what_a_kernel_sends(tmp_path):
+def test_the_installed_releases_encrypt_what_a_kernel_sends(tmp_path, request):
     assert MappingKernelManager.class_traits()["transport_encryption"]
     manager = KernelManager(
         kernel_spec_manager=kernel.OwnKernelOnly(),
@@ -82,13 +82,11 @@ def test_the_installed_releases_encrypt_what_a_kernel_sends(tmp_path):
         connection_file=str(tmp_path / "kernel.json"),
     )
     manager.start_kernel()
+    request.addfinalizer(lambda: manager.shutdown_kernel(now=True))
     client = manager.client()
-    try:
-        client.start_channels()
-        client.wait_for_ready(60)
-        question = {"curve": "get_ipython().kernel.parent.shell_socket.curve_server"}
-        reply = client.execute("", user_expressions=question, reply=True, timeout=60)
-        assert reply["content"]["user_expressions"]["curve"]["data"]["text/plain"] == "1"
-    finally:
-        client.stop_channels()
-        manager.shutdown_kernel(now=True)
+    client.start_channels()
+    request.addfinalizer(client.stop_channels)
+    client.wait_for_ready(60)
+    question = {"curve": "get_ipython().kernel.parent.shell_socket.curve_server"}
+    reply = client.execute("", user_expressions=question, reply=True, timeout=60)
+    assert reply["content"]["user_expressions"]["curve"]["data"]["text/plain"] == "1"
