@@ -56,8 +56,8 @@ PICTURES = {
     "pullback_debugger": """
         class Halved(rt.BasicRNNCell):
             def step_pullback(self, *arguments):
-                d_terms, d_state = super().step_pullback(*arguments)
-                return d_terms, d_state / 2
+                gradients = super().step_pullback(*arguments)
+                return gradients._replace(state=gradients.state / 2)
 
         pullback_debugger(Halved(3, 4, seed=0), rt.random_normal((6, 2, 3), seed=1))
     """,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 import optree
 
 from rnn_teach.backend import Tensor, backend, xp
+from rnn_teach.backend.memory import own_copy
 from rnn_teach.backend.structure import NAMESPACE, flatten, is_float, map_leaves
 
 Tree = Any
@@ -59,6 +60,28 @@ def zeros_like(tree: Tree) -> Tree:
     return map(xp.zeros_like, tree)
 
 
+def zero_gradient(tree: Tree) -> Tree:
+    """Zeros for each array of floats. Other arrays have no gradient, so they get None."""
+    return map(lambda x: xp.zeros(x.shape, x.dtype) if is_float(x) else None, tree)
+
+
+def stack(steps: Sequence[Tree]) -> Tree:
+    """Trees of one form as a single tree, whose arrays have a new first axis."""
+    if type(steps[0]) is np.ndarray:
+        return xp.stack(steps)
+    return map(lambda *parts: xp.stack(parts), *steps)
+
+
+def unstack(sequences: Tree) -> list[Tree]:
+    """The inverse of `stack`: one tree for each position on the first axis."""
+    arrays, structure = flatten(sequences)
+    return (
+        list(arrays[0])
+        if structure.is_leaf()
+        else [structure.unflatten(step) for step in zip(*arrays, strict=True)]
+    )
+
+
 def add(a: Tree, b: Tree) -> Tree:
     return _combine(operator.add, a, b)
 
@@ -76,7 +99,7 @@ def _combine(operation: Callable[[Any, Any], Any], a: Tree, b: Tree) -> Tree:
     try:
         second = matching_leaves(b, a, "The second tree")
     except ValueError:
-        # A gradient has None for each array of integers, such as a dropout layer's key.
+        # A gradient has None for each array of integers, such as a counter in a state.
         second = _with_zeros_for_integers(b, a)
     return structure.unflatten([operation(x, y) for x, y in zip(first, second, strict=True)])
 
@@ -132,7 +155,7 @@ def from_vector(vector: Tensor, like: Tree) -> Tree:
     arrays, end = [], 0
     for example in examples:
         start, end = end, end + math.prod(_shape(example))
-        piece = vector[start:end].reshape(_shape(example))
+        piece = own_copy(vector[start:end]).reshape(_shape(example))
         arrays.append(xp.asarray(piece, getattr(example, "dtype", None)))
     return structure.unflatten(arrays)
 
@@ -150,6 +173,11 @@ def global_norm(tree: Tree) -> Tensor:
 
 def vector_norm(vector: Tensor) -> Tensor:
     """A vector's norm, in float64. Squaring needs care: in float32, 1e20 squared is infinite."""
+    if type(vector) is np.ndarray and vector.dtype == np.float32:
+        with np.errstate(all="ignore"):
+            squares = vector @ vector
+        if 1e-20 < squares < 1e30:  # This usual case needs no care.
+            return np.sqrt(squares, dtype=np.float64)
     if vector.dtype != np.float64:
         return xp.linalg.norm(vector.astype(np.float64))
     largest = xp.max(xp.abs(vector))  # there is no wider float, so measure in units of this

@@ -8,8 +8,11 @@ from typing import Any
 import numpy as np
 
 from rnn_teach import tree
+from rnn_teach.autodiff.sharing import refuse_repeated_arrays
 from rnn_teach.backend import backend, xp
-from rnn_teach.backend.structure import flatten, is_float
+from rnn_teach.backend.interface import Differentiated
+from rnn_teach.backend.memory import kept, own_copy
+from rnn_teach.backend.structure import flatten, is_float, is_node, map_leaves
 
 Function = Callable[..., Any]
 
@@ -20,8 +23,9 @@ def value_with_pullback(function: Function, *arguments: Any) -> tuple[Any, Funct
     The pullback takes the gradient of the value and returns a tuple with the gradient of each
     argument. Whatever is not a float, such as token ids, has the gradient None.
     """
-    value, pullback, _ = _differentiate(lambda parts: (function(*parts), None), arguments)
-    return value, pullback
+    # Copies keep the pullback right even if the caller writes into an argument or the value.
+    found = differentiate(lambda parts: (function(*parts), None), map_leaves(kept, arguments))
+    return map_leaves(own_copy, found.results), found.pullback
 
 
 def value_and_grad(function: Function, has_aux: bool = False) -> Function:
@@ -33,17 +37,20 @@ def value_and_grad(function: Function, has_aux: bool = False) -> Function:
     def with_gradient(first: Any, *rest: Any, **options: Any) -> tuple[Any, Any]:
         def loss_and_aux(first: Any) -> tuple[Any, Any]:
             result = function(first, *rest, **options)
-            if has_aux and not (isinstance(result, tuple) and len(result) == 2):
-                raise TypeError(f"Expected the pair (loss, aux), but got {tree.outline(result)}.")
-            loss, aux = result if has_aux else (result, None)
-            return _checked_loss(loss), aux
+            return checked_pair(result) if has_aux else (checked_loss(result), None)
 
-        if not any(is_float(leaf) or isinstance(leaf, float) for leaf in tree.leaves(first)):
+        leaves = tree.leaves(first)
+        if not any(is_float(leaf) or isinstance(leaf, float) for leaf in leaves):
             raise TypeError(
                 "A gradient is taken for the first argument, which must hold floats, "
                 f"but got {tree.outline(first)}."
             )
-        loss, pullback, aux = _differentiate(loss_and_aux, first)
+        layers = list(filter(is_node, flatten(first, is_leaf=is_node)[0]))
+        for layer in layers:
+            refuse_repeated_arrays(layer)
+        loss, pullback, aux, is_connected = differentiate(loss_and_aux, first)
+        if layers and not is_connected:
+            raise ValueError(LOSS_IGNORES_MODEL)
         return (loss, aux) if has_aux else loss, pullback(np.ones((), loss.dtype))
 
     return with_gradient
@@ -64,7 +71,20 @@ def jit(function: Function) -> Function:
     return backend.jit(function)
 
 
-def _checked_loss(loss: Any) -> Any:
+LOSS_IGNORES_MODEL = (
+    "The loss was not computed from the model that it is given, so there is no gradient to "
+    "follow.\nCall the loss's own first argument, and not a model from outside the function. Do "
+    "not pass its outputs through rt.scalar, rt.stop_gradient, argmax or a comparison."
+)
+
+
+def checked_pair(result: Any) -> tuple[Any, Any]:
+    if not (isinstance(result, tuple) and len(result) == 2):
+        raise TypeError(f"Expected the pair (loss, aux), but got {tree.outline(result)}.")
+    return checked_loss(result[0]), result[1]
+
+
+def checked_loss(loss: Any) -> Any:
     loss = np.asarray(loss, float) if isinstance(loss, int | float) else loss
     if not is_float(loss) or loss.shape != ():
         raise ValueError(
@@ -74,7 +94,7 @@ def _checked_loss(loss: Any) -> Any:
     return loss
 
 
-def _differentiate(function: Function, argument: Any) -> tuple[Any, Function, Any]:
+def differentiate(function: Function, argument: Any) -> Differentiated:
     """Backends differentiate lists of float arrays. Take trees apart for them, and back."""
     leaves, structure = flatten(argument)
     leaves = [np.asarray(leaf) if isinstance(leaf, float) else leaf for leaf in leaves]
@@ -86,7 +106,8 @@ def _differentiate(function: Function, argument: Any) -> tuple[Any, Function, An
         return list(filter(is_float, results)), (result_structure, others, aux)
 
     floats = [backend.asarray(leaf) for leaf in leaves if is_float(leaf)]
-    results, pull_floats, (result_structure, others, aux) = backend.vjp(on_floats, floats)
+    results, pull_floats, notes, is_connected = backend.vjp(on_floats, floats)
+    result_structure, others, aux = notes
     value = result_structure.unflatten(_interleave(results, others, keep=True))
 
     def pullback(d_value: Any) -> Any:
@@ -94,7 +115,7 @@ def _differentiate(function: Function, argument: Any) -> tuple[Any, Function, An
         d_floats = pull_floats([d for d in d_results if d is not None])
         return structure.unflatten(_interleave(d_floats, leaves, keep=False))
 
-    return value, pullback, aux
+    return Differentiated(value, pullback, aux, is_connected)
 
 
 _FLOAT = np.float32(0)  # holds the place of a float array

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
-from rnn_teach.autodiff import gradients
-from rnn_teach.autodiff.pullbacks import call_with_pullback
+from rnn_teach.authorship import author_of
+from rnn_teach.autodiff import entry_points, gradients
 from rnn_teach.autodiff.value import Value
-from rnn_teach.tensor import as_tensor
 
 Function = Callable[..., Any]
 Pullback = Callable[[Any], tuple[Any, ...]]
@@ -36,11 +35,12 @@ class Layer(Value):
 
     # Each forward method, and the method that gives its pullback.
     _PULLBACK_OF: ClassVar[dict[str, str]] = {"__call__": "value_with_pullback"}
-    # A subclass that overrides any other method may compute something new, and then the pullback
-    # that it would inherit is out of date.
-    _NOT_FORWARD_CODE: ClassVar[frozenset[str]] = frozenset(
-        {"value_with_pullback", "check_settings"}
-    )
+    # A subclass may override these, and still compute what its parent does.
+    _OUTSIDE_EQUATIONS: ClassVar[frozenset[str]] = frozenset({"check_settings"})
+    # It may override these too, and keep its parent's pullback. Any other may outdate that.
+    _NOT_FORWARD_CODE: ClassVar[frozenset[str]] = frozenset({"value_with_pullback"})
+    # The newest class that wrote or changed an equation, forwards or backwards.
+    _equations_from: ClassVar[type] = Value
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a __call__ method.")
@@ -57,14 +57,35 @@ class Layer(Value):
         """Whether a hand-written pullback is what training runs for this class."""
         return not hasattr(getattr(cls, name), "is_automatic")
 
+    def _ends_in_sigmoid(self) -> bool:
+        return False
+
+    def _knows_every_parameter(self) -> bool:
+        """A built-in pullback knows nothing of a subclass's parameters, and does not use them."""
+        author = self._equations_from
+        return type(self) is author or author_of(author) != "library"
+
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
+        cls._equations_from = next((b for b in cls.__mro__ if _writes_equations(b, cls)), Layer)
         for forward_name, pullback_name in cls._PULLBACK_OF.items():
             if _is_stale(cls, forward_name, pullback_name):
                 setattr(cls, pullback_name, _automatic_version(cls, pullback_name))
-            forward = getattr(cls, forward_name)
-            if not hasattr(forward, "is_attached"):
-                setattr(cls, forward_name, _attached(forward, forward_name, pullback_name))
+            entry_points.install(cls, forward_name, pullback_name)
+
+
+def _overridable(bases: Iterable[type]) -> set[str]:
+    """The methods and constants that these classes define, and the parameters that they declare."""
+    own = [base for base in bases if base not in Layer.__mro__]
+    names = {name for base in own for name in (*vars(base), *inspect.get_annotations(base))}
+    return {name for name in names if not name.startswith("__") and name not in vars(Layer)}
+
+
+def _writes_equations(base: type, kind: type[Layer]) -> bool:
+    lineage = kind.__mro__
+    entries = {*kind._PULLBACK_OF, *kind._PULLBACK_OF.values()}
+    inherited = _overridable(lineage[lineage.index(base) + 1 :]) - kind._OUTSIDE_EQUATIONS
+    return bool(vars(base).keys() & (entries | inherited))
 
 
 def _is_stale(cls: type[Layer], forward_name: str, pullback_name: str) -> bool:
@@ -73,32 +94,11 @@ def _is_stale(cls: type[Layer], forward_name: str, pullback_name: str) -> bool:
     age = next(i for i, base in enumerate(lineage) if pullback_name in vars(base))
     if hasattr(vars(lineage[age])[pullback_name], "follows_overrides"):
         return any(forward_name in vars(base) for base in lineage[:age])
-    older = [base for base in lineage[age:] if base not in Layer.__mro__]
-    methods = {name for base in older for name in vars(base) if not name.startswith("__")}
-    forward_code = (methods - cls._NOT_FORWARD_CODE) | {forward_name}
+    harmless = cls._NOT_FORWARD_CODE | cls._OUTSIDE_EQUATIONS
+    forward_code = (_overridable(lineage[age:]) - harmless) | {forward_name}
     return any(name in forward_code for base in lineage[:age] for name in vars(base))
 
 
 def _automatic_version(cls: type, name: str) -> Function:
     versions = (vars(base).get(name) for base in cls.__mro__)
     return next(version for version in versions if hasattr(version, "is_automatic"))  # type: ignore[return-value]
-
-
-def _attached(forward: Function, forward_name: str, pullback_name: str) -> Function:
-    """`forward`, changed so that differentiating it runs the class's hand-written pullback."""
-    takes_tensors = forward.__module__.startswith("rnn_teach.")
-
-    @functools.wraps(forward)
-    def call(self: Layer, *arguments: Any, **options: Any) -> Any:
-        kind = type(self)
-        if takes_tensors and arguments and isinstance(arguments[0], list):
-            arguments = (as_tensor(arguments[0]), *arguments[1:])  # or it would count as a tree
-        # Reached through super(), this is only a part of what the subclass's pullback covers.
-        if getattr(kind, forward_name) is not call or not kind.has_own_pullback(pullback_name):
-            return forward(self, *arguments, **options)
-        return call_with_pullback(
-            forward, getattr(kind, pullback_name), (self, *arguments), options
-        )
-
-    call.is_attached = True  # type: ignore[attr-defined]
-    return call

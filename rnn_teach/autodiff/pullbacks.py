@@ -4,31 +4,23 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any
 
 from rnn_teach import tree
-from rnn_teach.autodiff.gradients import gradient_leaves
-from rnn_teach.autodiff.value import layers_in
-from rnn_teach.backend import backend
-from rnn_teach.backend.structure import is_float
+from rnn_teach.authorship import author_of
+from rnn_teach.autodiff.gradients import checked_gradient
+from rnn_teach.backend import backend, context
+from rnn_teach.backend.memory import own_copy
+from rnn_teach.backend.structure import flatten, is_float, is_node, map_leaves
 
 Function = Callable[..., Any]
 
-_switched_on = ContextVar("hand-written pullbacks", default=True)
 
-
-@contextmanager
-def without_pullbacks() -> Iterator[None]:
+def without_pullbacks() -> AbstractContextManager[None]:
     """A block in which gradients come from tracing the forward code, and from nothing else."""
-    token = _switched_on.set(False)
-    try:
-        yield
-    finally:
-        _switched_on.reset(token)
+    return context.setting(context.uses_pullbacks, False)
 
 
 def attach_pullback(forward: Function, with_pullback: Function) -> Function:
@@ -37,82 +29,85 @@ def attach_pullback(forward: Function, with_pullback: Function) -> Function:
     `with_pullback` takes the same arguments and returns `(value, pullback)`. The pullback returns
     a tuple with one gradient for each argument.
     """
+    safe = with_pullback if author_of(with_pullback) == "library" else guarded(with_pullback)
 
     @functools.wraps(forward)
     def attached(*arguments: Any, **options: Any) -> Any:
-        return call_with_pullback(forward, with_pullback, arguments, options)
+        if not context.uses_pullbacks.get():
+            return forward(*arguments, **options)
+        return backend.attach(*as_positional(forward, safe, arguments, options))
 
+    attached.has_pullback = True  # type: ignore[attr-defined]
     return attached
 
 
-def call_with_pullback(
+def guarded(with_pullback: Function) -> Function:
+    """A user's `with_pullback`, made safe to call.
+
+    It gets arrays of its own, since it may write into them as `*=` does. What its pullback returns
+    is checked, so that a wrong shape is never broadcast into a weight.
+    """
+
+    @functools.wraps(with_pullback)
+    def call(*arguments: Any, **options: Any) -> tuple[Any, Function]:
+        value, pullback = with_pullback(*copies(arguments), **options)
+        return value, lambda d: _checked(pullback(copies(d)), arguments, with_pullback)
+
+    return call
+
+
+def _checked(gradients: Any, arguments: tuple[Any, ...], source: Function) -> tuple[Any, ...]:
+    name = getattr(source, "__qualname__", "a pullback")
+    if not isinstance(gradients, tuple) or _has_floats(arguments[len(gradients) :]):
+        raise TypeError(
+            f"The pullback from {name} must return a tuple with a gradient for each "
+            f"argument, the layer itself first, but returned {tree.outline(gradients)}."
+        )
+    # A state that was left out still has a gradient, but there is no shape to hold it to.
+    return tuple(
+        checked_gradient(gradient, arguments[i], f"Gradient {i} from {name}")
+        if flatten(arguments[i : i + 1])[0]
+        else gradient
+        for i, gradient in enumerate(gradients)
+    )
+
+
+def _has_floats(values: Any) -> bool:
+    return any(map(is_float, flatten(values)[0]))
+
+
+def copies(values: Any) -> Any:
+    """A tree with a copy of each array, other than the parameters of its layers."""
+    return map_leaves(own_copy, values, is_leaf=is_node)
+
+
+def as_positional(
     forward: Function, with_pullback: Function, arguments: tuple[Any, ...], options: dict[str, Any]
-) -> Any:
-    if not _switched_on.get():
-        return forward(*arguments, **options)
-    if options:  # only positional arguments get gradients, so make positional all that can be
+) -> tuple[Function, Function, tuple[Any, ...]]:
+    """The three arguments of `backend.attach`. Only positional arguments get gradients."""
+    if options:
         bound = _signature(forward).bind(*arguments, **options)
         bound.apply_defaults()
         arguments, options = bound.args, bound.kwargs
     if options:
-        forward = functools.partial(forward, **options)
-        with_pullback = functools.partial(with_pullback, **options)
-    return backend.attach(
-        forward,
-        _OneGradientPerLeaf(with_pullback),
-        arguments,
-        lambda: is_stock(forward, with_pullback, arguments),
-    )
+        forward, with_pullback = (WithOptions(f, options) for f in (forward, with_pullback))
+    return forward, with_pullback, arguments
 
 
 _signature = functools.lru_cache(maxsize=256)(inspect.signature)
 
 
-@dataclass(frozen=True)
-class _OneGradientPerLeaf:
-    """Checks what a pullback returns, so that a wrong shape is never broadcast into a weight."""
+class WithOptions(functools.partial[Any]):
+    """Two of these are equal if their options are, so that JAX can reuse what it has compiled."""
 
-    with_pullback: Function
+    def __new__(cls, function: Function, options: dict[str, Any]) -> WithOptions:
+        return super().__new__(cls, function, **options)
 
-    def __call__(self, *arguments: Any) -> tuple[Any, Function]:
-        value, pullback = self.with_pullback(*arguments)
-        name = getattr(self.with_pullback, "__qualname__", "a pullback")
+    def __hash__(self) -> int:
+        return hash((self.func, *self.keywords.items()))
 
-        def checked_pullback(d_value: Any) -> list[Any]:
-            gradients = pullback(d_value)
-            if not isinstance(gradients, tuple) or any(
-                map(is_float, tree.leaves(arguments[len(gradients) :]))
-            ):
-                raise TypeError(
-                    f"The pullback from {name} must return a tuple with a gradient for each "
-                    f"argument, the layer itself first, but returned {tree.outline(gradients)}."
-                )
-            padded = gradients + (None,) * len(arguments)
-            return [
-                leaf
-                for i, (gradient, argument) in enumerate(zip(padded, arguments, strict=False))
-                for leaf in gradient_leaves(gradient, argument, f"Gradient {i} from {name}")
-            ]
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, WithOptions) and self._parts() == other._parts()
 
-        return value, checked_pullback
-
-
-def is_stock(*trees: Any) -> bool:
-    """Whether all the code in these functions and layers is the library's own."""
-    layers = layers_in(trees)
-    code = tree.leaves(trees)
-    for layer in layers:
-        code += tree.leaves(layer._frozen_layout().settings)
-    for kind in {base for layer in layers for base in type(layer).__mro__[:-1]}:
-        code += [kind, *filter(inspect.isfunction, vars(kind).values())]
-    return all(_is_library_code(part) for part in code if _is_code(part))
-
-
-def _is_code(part: Any) -> bool:
-    is_data = isinstance(part, int | float | str) or backend.is_array(part)
-    return not is_data
-
-
-def _is_library_code(code: Any) -> bool:
-    module = getattr(code, "__module__", None) or ""
-    return module.startswith("rnn_teach.") and "<locals>" not in getattr(code, "__qualname__", "")
+    def _parts(self) -> list[Any]:
+        return [self.func, *[(name, type(x), x) for name, x in self.keywords.items()]]

@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
 
 from rnn_teach.autodiff.pullbacks import without_pullbacks
-from rnn_teach.backend import Tensor
+from rnn_teach.backend import Tensor, context
 
-Listener = Callable[[str, Tensor], Tensor]
-
-_listener: ContextVar[Listener | None] = ContextVar("tap listener", default=None)
+_current_listener = context.tap_listener.get
 
 
 def tap(name: str, value: Tensor) -> Tensor:
@@ -19,16 +16,13 @@ def tap(name: str, value: Tensor) -> Tensor:
 
     Outside `rt.trace` it does nothing.
     """
-    listener = _listener.get()
+    listener = _current_listener()
     return value if listener is None else listener(name, value)
 
 
 @contextmanager
-def listening(listener: Listener) -> Iterator[None]:
+def listening(listener: Callable[[str, Tensor], Tensor]) -> Iterator[None]:
     """A block in which each tapped value is replaced by `listener(name, value)`."""
-    token = _listener.set(listener)
-    try:
-        with without_pullbacks():  # a pullback would not know what the listener did
-            yield
-    finally:
-        _listener.reset(token)
+    # A hand-written pullback would not know what the listener did.
+    with context.setting(context.tap_listener, listener), without_pullbacks():
+        yield

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from types import MethodType
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.autodiff.fields import Fixed, Layout, classify, fixed
-from rnn_teach.backend import backend, structure
+from rnn_teach.autodiff.fields import Fixed, Layout, OwnMethod, classify, fixed
+from rnn_teach.autodiff.sharing import refuse_stale_references
+from rnn_teach.backend import backend, structure, xp
+from rnn_teach.backend.memory import can_change, kept
 from rnn_teach.backend.structure import flatten, is_float
 from rnn_teach.tensor import as_tensor, to_accelerator
 
@@ -18,11 +21,17 @@ from rnn_teach.tensor import as_tensor, to_accelerator
 class Value:
     """Attributes are set in `__init__` and never again. `replace` makes a changed copy."""
 
-    __slots__ = ("__dict__", "__weakref__", "_layout", "_marked")
+    __slots__ = ("__dict__", "__weakref__", "_layout", "_marked", "_noise_key")
     __array_ufunc__ = None  # so that `np.float32(2) * layer` reaches __rmul__
     _layout: Layout
     _marked: set[str]  # the fixed attributes; it exists only while __init__ runs
+    _noise_key: Any  # None, except in a copy that `with_dropout` made
     _ALWAYS_IN_TREE: ClassVar[tuple[str, ...]] = ()
+
+    def __new__(cls, *_: Any, **__: Any) -> Self:
+        value = object.__new__(cls)
+        _set_noise_key(value, None)
+        return value
 
     def __init_subclass__(cls) -> None:
         structure.register(cls)
@@ -41,10 +50,20 @@ class Value:
         return classify(type(self), vars(self) | marked, Value)
 
     def _freeze(self) -> Layout:
+        for name, part in vars(self).items():
+            if type(part) is MethodType and part.__self__ is self:
+                vars(self)[name] = OwnMethod(part.__func__)
+        refuse_stale_references(self, vars(self))
+        vars(self).update(_kept_arrays(vars(self)))
         layout = self._layout_so_far()
         vars(self).update(layout.settings)
         self._layout = layout
+        self._bind_methods()
         return layout
+
+    def _bind_methods(self) -> None:
+        for name, function in self._layout.methods.items():
+            vars(self)[name] = MethodType(function, self)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if hasattr(self, "_layout"):
@@ -63,15 +82,30 @@ class Value:
 
     def _split(self) -> tuple[list[Any], Layout, tuple[str, ...]]:
         layout, attributes = self._frozen_layout(), self.__dict__
-        return [attributes[name] for name in layout.parameters], layout, layout.parameters
+        children = [*map(attributes.__getitem__, layout.parameters), self._noise_key]
+        return children, layout, layout.child_names
 
     @classmethod
-    def _join(cls, layout: Layout, parameters: Iterable[Any]) -> Self:
+    def _join(cls, layout: Layout, children: Sequence[Any]) -> Self:
         """Rebuild without `__init__` or any check: the parameters may be gradients or tracers."""
         value = object.__new__(cls)
-        value.__dict__.update(zip(layout.parameters, parameters, strict=True), **layout.settings)
-        object.__setattr__(value, "_layout", layout)
+        value.__dict__.update(zip(layout.parameters, children, strict=False), **layout.settings)
+        _set_layout(value, layout)
+        _set_noise_key(value, children[-1])
+        if layout.methods:
+            value._bind_methods()
         return value
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        children, layout, _ = self._split()
+        return self._join, (layout, children)
+
+    def _with_noise_key(self, key: Any) -> Self:
+        children, layout, _ = self._split()
+        return self._join(layout, [*children[:-1], key])
+
+    def _without_noise_keys(self) -> Self:
+        return with_noise_keys(self, lambda: None)
 
     def check_settings(self) -> None:
         """Raise if the attributes make no sense together. Runs after `__init__` and `replace`."""
@@ -95,8 +129,9 @@ class Value:
         for name, old in self._frozen_layout().settings.items():
             if tree.leaves(old) and type(attributes[name]) is not Fixed:
                 attributes[name] = Fixed(attributes[name])
+        attributes = _kept_arrays(attributes)
         layout = classify(type(self), attributes, Value)
-        copy = self._join(layout, [attributes[name] for name in layout.parameters])
+        copy = self._join(layout, [*map(attributes.get, layout.parameters), self._noise_key])
         copy.check_settings()
         return copy
 
@@ -131,6 +166,7 @@ class Value:
             elif name in parameters and _alike(old, new):
                 tree.matching_leaves(new, old, f"{owner}.{name}")
             changes[name] = Fixed(new) if type(change) is Fixed else new
+        refuse_stale_references(self, fields | changes, changes)
         return self._with(**changes)
 
     def gradient(self, **gradients: Any) -> Self:
@@ -138,21 +174,39 @@ class Value:
 
         Use it in a pullback. `replace` would pass a forgotten weight off as its own gradient.
         """
-        layout, owner = self._frozen_layout(), type(self).__name__
-        # A layer with nothing to train is its own gradient. One for a fixed array is dropped.
+        layout, attributes = self._frozen_layout(), self.__dict__
+        children = []
         for name in layout.parameters:
-            if name not in gradients and not tree.leaves(vars(self)[name]):
-                gradients[name] = vars(self)[name]
-        if gradients.keys() - layout.settings.keys() != set(layout.parameters):
-            raise ValueError(
-                f"The gradient of {owner} needs exactly {list(layout.parameters)}, "
-                f"but got {list(gradients)}."
-            )
-        for name in layout.parameters:
-            parameter, gradient = vars(self)[name], gradients[name]
-            if getattr(parameter, "shape", None) != getattr(gradient, "shape", None):
-                tree.matching_leaves(gradient, parameter, f"The gradient of {owner}.{name}")
-        return self._join(layout, [gradients[name] for name in layout.parameters])
+            parameter, gradient = attributes[name], gradients.pop(name, None)
+            if gradient is None:
+                gradient = self._missing_gradient(name)
+            elif getattr(parameter, "shape", None) != getattr(gradient, "shape", None):
+                what = f"The gradient of {type(self).__name__}.{name}"
+                tree.matching_leaves(gradient, parameter, what)
+            children.append(gradient)
+        for name in gradients:  # A gradient for a fixed array is dropped.
+            if name not in layout.settings:
+                raise self._wrong_names(f"has no {name}")
+        return self._join(layout, [*children, None])
+
+    def zero_gradient(self) -> Self:
+        """The gradient to start a sum from."""
+        return tree.zero_gradient(self)
+
+    def _missing_gradient(self, name: str) -> Any:
+        parameter = vars(self)[name]
+        if tree.leaves(parameter) and self._knows_every_parameter():
+            raise self._wrong_names(f"was given none for {name}")
+        return tree.zeros_like(parameter)
+
+    def _knows_every_parameter(self) -> bool:
+        return True
+
+    def _wrong_names(self, problem: str) -> ValueError:
+        names = list(self._frozen_layout().parameters)
+        return ValueError(
+            f"The gradient of {type(self).__name__} needs exactly {names}, but it {problem}."
+        )
 
     def astype(self, dtype: Any) -> Self:
         """A copy that computes in another float dtype."""
@@ -171,7 +225,13 @@ class Value:
         return hash(flatten(self)[1])
 
     def __add__(self, other: Self) -> Self:
-        return tree.add(self, other)
+        layout = self._frozen_layout()
+        if type(other) is not type(self) or other._frozen_layout() is not layout:
+            return tree.add(self, other)
+        # A loop through time adds two gradients of one cell at every step, so this case is quick.
+        mine, theirs = self.__dict__, other.__dict__
+        sums = [_sum(mine[name], theirs[name]) for name in layout.parameters]
+        return self._join(layout, [*sums, self._noise_key])
 
     def __sub__(self, other: Self) -> Self:
         return tree.subtract(self, other)
@@ -196,6 +256,39 @@ class Value:
         return f"{type(self).__name__}({fields})"
 
 
+_set_layout = vars(Value)["_layout"].__set__
+_set_noise_key = vars(Value)["_noise_key"].__set__
+
+
+def _sum(a: Any, b: Any) -> Any:
+    is_simple = type(a) is type(b) is np.ndarray and a.shape == b.shape
+    return a + b if is_simple else tree.add(a, b)
+
+
+def _kept_arrays(attributes: dict[str, Any]) -> dict[str, Any]:
+    """A layer must not change when its maker writes into an array that it was made from."""
+
+    def keep(part: Any) -> Any:
+        return Fixed(keep_all(part.value)) if type(part) is Fixed else kept(part)
+
+    def keep_all(value: Any) -> Any:
+        parts, form = flatten(value, is_leaf=_is_layer)
+        is_affected = any(type(part) is Fixed or can_change(part) for part in parts)
+        return form.unflatten(map(keep, parts)) if is_affected else value
+
+    return {name: keep_all(value) for name, value in attributes.items()}
+
+
+def with_noise_keys(model: Any, new_key: Callable[[], Any]) -> Any:
+    """A copy of `model` in which each layer holds `new_key()`."""
+
+    def with_key(layer: Value) -> Value:
+        children, layout, _ = layer._split()
+        return layer._join(layout, [*with_noise_keys(children[:-1], new_key), new_key()])
+
+    return map_layers(with_key, model, Value)
+
+
 def _is_layer(part: Any) -> bool:
     return isinstance(part, Value)
 
@@ -203,6 +296,7 @@ def _is_layer(part: Any) -> bool:
 def _in_place_of(old: Any, new: Any, what: str, keeps_dtype: bool) -> Any:
     if new is not None:
         new = as_tensor(new, None if keeps_dtype and is_float(new) and is_float(old) else old.dtype)
+        new = xp.copy(new)  # Setting a weight to another one's numbers does not tie the two.
     return tree.matching_leaves(new, old, what)[0]
 
 
@@ -242,3 +336,8 @@ def layers_in(model: Any) -> list[Any]:
         if isinstance(part, Value)
         for layer in (part, *layers_in(list(vars(part).values())))
     ]
+
+
+def time_axis(model: Any) -> int:
+    """0, or 1 for a model that is `batch_first`."""
+    return int(any(getattr(layer, "batch_first", False) for layer in layers_in(model)))

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import importlib.util
 import os
 from collections.abc import Callable
 from typing import Any, TypeAlias, cast
 
+import numpy as np
+
 from rnn_teach.backend.interface import Backend
+from rnn_teach.backend.memory import keep_freed_memory
 
 Tensor: TypeAlias = Any
 """The backend's own array: a NumPy array, a JAX array, or either while it is being traced."""
@@ -25,15 +29,36 @@ class _Switch:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        found = getattr(self._current(), name)
-        setattr(self, name, found)  # from now on a lookup costs no more than `np.tanh` does
+        found = self._look_up(name)
+        setattr(self, name, found)  # From now on, a look-up costs no more than `np.tanh` does.
         return found
+
+    def _look_up(self, name: str) -> Any:
+        return getattr(self._current(), name)
 
     def __dir__(self) -> list[str]:
         return dir(self._current())
 
     def _forget(self) -> None:
         self.__dict__ = {"_current": self._current}
+
+
+class _NumPySwitch(_Switch):
+    """Its functions follow a swap too, so a model that holds `xp.tanh` runs on either backend."""
+
+    def _look_up(self, name: str) -> Any:
+        found = super()._look_up(name)
+        return _following(name) if callable(found) and not isinstance(found, type) else found
+
+
+@functools.cache
+def _following(name: str) -> Callable[..., Any]:
+    def function(*arguments: Any, **options: Any) -> Any:
+        return getattr(_selected[0].xp, name)(*arguments, **options)
+
+    function.__name__, function.__qualname__ = name, f"xp.{name}"
+    function.__doc__ = getattr(np, name, function).__doc__
+    return function
 
 
 _selected: list[Backend] = []
@@ -46,7 +71,7 @@ def _current() -> Backend:
 
 
 backend = cast(Backend, _Switch(_current))
-xp: Any = _Switch(lambda: _current().xp)
+xp: Any = _NumPySwitch(lambda: _current().xp)
 
 
 def use_backend(name: str) -> None:
@@ -65,6 +90,7 @@ def use_backend(name: str) -> None:
     _selected[:] = [importlib.import_module(f"rnn_teach.backend.{name}_backend").BACKEND]
     cast(_Switch, backend)._forget()
     xp._forget()
+    keep_freed_memory()
 
 
 def backend_name() -> str:

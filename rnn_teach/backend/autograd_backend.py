@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from autograd.extend import defvjp, primitive
 from autograd.numpy.numpy_boxes import ArrayBox
-from autograd.tracer import getval
 
-from rnn_teach.backend import autograd_scan, autograd_tracing, workspace
+from rnn_teach.backend import autograd_replay, autograd_scan, autograd_tracing
 from rnn_teach.backend.autograd_numpy import xp
+from rnn_teach.backend.autograd_shortcuts import elementwise
 from rnn_teach.backend.interface import Backend, Function
-from rnn_teach.backend.structure import flatten
+from rnn_teach.backend.private_names import getval
+from rnn_teach.backend.threads import threads_for
 
 # NumPy converts a Python float anew in every operation, which costs as much as a small one.
 _HALVES = {np.dtype(dtype): np.array(0.5, dtype) for dtype in (np.float32, np.float64)}
@@ -28,46 +30,55 @@ def _sigmoid(x: Any) -> Any:
 defvjp(_sigmoid, lambda y, x: lambda g: g * y * (1 - y))
 
 
-def _equal_but_for_rounding(a: np.ndarray, b: np.ndarray) -> bool:
-    """A matrix product's last digits can depend on where in memory its operands lie."""
-    if a.tobytes() == b.tobytes():
-        return True
-    return np.allclose(a, b, atol=1e-5 * np.abs(a[np.isfinite(a)]).max(initial=0), equal_nan=True)
+def _array_sigmoid(x: np.ndarray) -> np.ndarray:
+    """Written through tanh, which is fast and cannot overflow as exp(−x) does."""
+    if (half := _HALVES.get(x.dtype)) is None or not x.ndim:
+        return _sigmoid(x)
+    y = x * half
+    np.tanh(y, y)
+    y *= half
+    y += half
+    return y
 
 
 class AutogradBackend:
     name = "autograd"
     xp = xp
+    compiles = False
     steps_ahead = 0
 
     vjp = staticmethod(autograd_tracing.vjp)
     scan = staticmethod(autograd_scan.scan)
     scan_with_tape = staticmethod(autograd_scan.scan_with_tape)
-    reusing_memory = staticmethod(workspace.reusing_memory)
+    attach = staticmethod(autograd_tracing.attach)
+    sigmoid = staticmethod(elementwise(_array_sigmoid, _sigmoid, lambda g, y: g * y * (1 - y)))
+    replay = staticmethod(autograd_replay.replay)
+    with_pullback = staticmethod(autograd_tracing.with_pullback)
 
-    def attach(
-        self, forward: Function, with_pullback: Function, arguments: Any, is_stock: Function
-    ) -> Any:
-        return autograd_tracing.attach(forward, with_pullback, arguments)
+    def stop_gradient(self, array: Any) -> Any:
+        return getval(array)
 
     def is_array(self, value: Any) -> bool:
         return isinstance(value, np.ndarray | ArrayBox) or hasattr(value, "devices")
 
     def concrete(self, value: Any) -> Any:
-        return np.asarray(getval(value))
+        return value if type(value) is np.ndarray else np.asarray(getval(value))
 
     def jit(self, function: Function) -> Function:
         return function
 
-    def call_compiled(self, function: Function, arguments: Any, is_stock: Function) -> Any:
-        return function(*arguments)
+    def call_compiled(self, function: Function, *arguments: Any) -> Any:
+        with threads_for(arguments):
+            return function(*arguments)
 
-    def is_repeatable(self, function: Function) -> bool:
-        first, second = (map(self.concrete, flatten(function())[0]) for _ in range(2))
-        return all(map(_equal_but_for_rounding, first, second))
+    def launch(self, function: Function, *arguments: Any) -> tuple[Any, Any]:
+        return function(*arguments), None
+
+    def require(self, is_valid: Any) -> None:
+        """Nothing is compiled here, so every check has already raised its own error."""
 
     def asarray(self, value: Any) -> Any:
-        return xp.asarray(value)
+        return value if type(value) is np.ndarray else xp.asarray(value)
 
     def devices(self) -> Sequence[Any]:
         return ["cpu"]
@@ -85,39 +96,40 @@ class AutogradBackend:
             value = self.to_device(value, device)
         return value
 
-    def sigmoid(self, x: Any) -> Any:
-        # Written through tanh, which is fast and cannot overflow as exp(-x) does.
-        if type(x) is not np.ndarray or x.dtype not in _HALVES or not x.ndim:
-            return _sigmoid(x)
-        half = _HALVES[x.dtype]
-        y = np.multiply(x, half, order="C")
-        np.tanh(y, y)
-        y *= half
-        y += half
-        return y
+    def gate_weights(self, weight: Any, gates: int) -> Any:
+        # One product for each gate leaves each gate's numbers together, where NumPy is fastest.
+        by_gate = weight.reshape(len(weight), gates, -1).swapaxes(0, 1)
+        return by_gate.copy() if type(by_gate) is np.ndarray else by_gate
 
-    def product(self, a: Any, b: Any, bias: Any = None) -> Any:
-        if ArrayBox in (type(a), type(b), type(bias)):
-            return a @ b if bias is None else a @ b + bias
-        y = np.matmul(a, b, workspace.empty((len(a), b.shape[1]), np.result_type(a, b)))
-        if bias is not None:
-            y += bias
-        return y
+    def gate_look_up(self, table: Any, gates: int) -> Function:
+        table = table if gates == 1 else self.gate_weights(table, gates)
+        return partial(
+            table.take if type(table) is np.ndarray else partial(xp.take, table), axis=-2
+        )
+
+    def product(self, a: Any, b: Any) -> Any:
+        return a @ b
 
     def end_to_end(self, arrays: list[Any]) -> Any:
-        return xp.concatenate([xp.asarray(array).reshape(-1) for array in arrays])
+        return xp.concatenate(arrays, None)
 
     def row_max(self, matrix: Any) -> Any:
         matrix = getval(matrix)  # for short rows, argmax is several times quicker than max
         return matrix[np.arange(len(matrix)), matrix.argmax(1)][:, None]
+
+    def pick(self, matrix: Any, columns: Any) -> Any:
+        return matrix[np.arange(len(matrix)), columns]
+
+    def subtract_at(self, matrix: Any, columns: Any, amounts: Any) -> Any:
+        matrix[np.arange(len(matrix)), columns] -= amounts
+        return matrix
 
     def rows(self, table: Any, ids: Any) -> Any:
         return table.take(ids, 0) if type(table) is np.ndarray else table[ids]
 
     def sum_by_id(self, rows: Any, ids: Any, count: int) -> Any:
         if count <= _FEW_IDS or type(rows) is ArrayBox:
-            chosen = workspace.empty((count, len(ids)), rows.dtype)
-            chosen.fill(0)
+            chosen = np.zeros((count, len(ids)), rows.dtype)
             chosen[ids, np.arange(len(ids))] = 1
             return self.product(chosen, rows)
         order = np.argsort(ids, kind="stable")
@@ -128,6 +140,9 @@ class AutogradBackend:
 
     def uniform(self, key: Any, shape: tuple[int, ...]) -> Any:
         return np.random.default_rng(key).random(shape, np.float32)
+
+    def normal(self, key: Any, shape: tuple[int, ...]) -> Any:
+        return np.random.default_rng(key).standard_normal(shape, np.float32)
 
 
 BACKEND: Backend = AutogradBackend()

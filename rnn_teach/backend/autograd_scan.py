@@ -7,69 +7,56 @@ from itertools import repeat
 from typing import Any
 
 import numpy as np
-from autograd.numpy.numpy_boxes import ArrayBox
 
-from rnn_teach.backend import workspace
 from rnn_teach.backend.autograd_numpy import stack
-from rnn_teach.backend.structure import flatten
+from rnn_teach.backend.structure import flatten, map_leaves
 
 Function = Callable[..., Any]
 
 
+class _Tape(list[Any]):
+    """One note for each step of a loop. Being a subclass, it is a leaf and not a tree."""
+
+
 def scan(step: Function, carry: Any, xs: Any, reverse: bool = False) -> tuple[Any, Any]:
-    ys = _Stacks(_length(xs))
-    times = range(ys.length - 1, -1, -1) if reverse else range(ys.length)
+    length = len(flatten(xs)[0][0])
+    times, ys = range(length)[:: -1 if reverse else 1], None
     for t, x in zip(times, _steps(xs, times), strict=False):
         carry, y = step(carry, x)
-        ys.put(t, y)
-    return carry, ys.finish()
+        if ys is None:
+            ys = _room_for(y, length)
+        elif type(y) is not np.ndarray and type(ys) is np.ndarray:
+            ys = list(ys)  # An array cannot hold what autograd has begun to trace.
+        ys[t] = y
+    return carry, _stacked(ys)
 
 
 def scan_with_tape(step: Function, carry: Any, xs: Any) -> tuple[Any, Any, Any]:
-    ys = _Stacks(_length(xs))
-    tape, times = workspace.tape(ys.length), range(ys.length)
-    for t, x in zip(times, _steps(xs, times), strict=False):
-        carry, y, tape[t] = step(carry, x)
-        ys.put(t, y)
-    return carry, ys.finish(), tape
-
-
-def _length(xs: Any) -> int:
-    return len(flatten(xs)[0][0])
+    times, ys, tape = range(len(flatten(xs)[0][0])), [], _Tape()
+    for x, _ in zip(_steps(xs, times), times, strict=False):
+        carry, y, note = step(carry, x)
+        ys.append(y)
+        tape.append(note)
+    return carry, _stacked(ys), tape
 
 
 def _steps(xs: Any, times: range) -> Iterable[Any]:
     """A tree of sequences as a sequence of trees."""
-    if type(xs) is tuple and xs:  # the usual case, at the speed of zip
+    if type(xs) is tuple and xs:  # This is the usual case, and it runs at the speed of zip.
         return zip(*[_steps(part, times) for part in xs], strict=False)
+    if type(xs) in (np.ndarray, _Tape):
+        return xs[:: times.step]
     leaves, structure = flatten(xs)
     if not leaves:
         return repeat(xs)
     columns = [map(leaf.__getitem__, times) for leaf in leaves]
-    return (
-        columns[0] if structure.is_leaf() else map(structure.unflatten, zip(*columns, strict=True))
-    )
+    return map(structure.unflatten, zip(*columns, strict=True))
 
 
-class _Stacks:
-    """Collects one tree for each step, straight into one array for each leaf."""
+def _room_for(y: Any, length: int) -> Any:
+    """Each step's array goes straight into its place, while it is still in the cache."""
+    return np.empty((length, *y.shape), y.dtype) if type(y) is np.ndarray else [None] * length
 
-    def __init__(self, length: int) -> None:
-        self.length = length
-        self.structure: Any = None
-        self.columns: list[Any] = []
 
-    def put(self, t: int, y: Any) -> None:
-        if self.structure is None:
-            leaves, self.structure = flatten(y)
-            self.columns = [workspace.empty((self.length, *x.shape), x.dtype) for x in leaves]
-        columns = self.columns
-        for i, leaf in enumerate(
-            (y,) if type(y) is np.ndarray else self.structure.flatten_up_to(y)
-        ):
-            if type(leaf) is ArrayBox and type(columns[i]) is np.ndarray:
-                columns[i] = list(columns[i])  # an array cannot hold what autograd is tracing
-            columns[i][t] = leaf
-
-    def finish(self) -> Any:
-        return self.structure.unflatten([stack(c) if type(c) is list else c for c in self.columns])
+def _stacked(ys: Any) -> Any:
+    return ys if type(ys) is np.ndarray else map_leaves(lambda *steps: stack(steps), *ys)

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from typing import Any
 
 import jax
@@ -12,9 +11,9 @@ import jax.numpy as jnp
 import numpy as np
 
 from rnn_teach.backend import jax_compilation as compilation
-from rnn_teach.backend import structure
+from rnn_teach.backend import jax_scan, jax_tracing, structure
 from rnn_teach.backend.interface import Backend, Function
-from rnn_teach.backend.structure import is_float
+from rnn_teach.backend.memory import own_copy
 
 # Both backends must give the same numbers. Left alone, JAX turns float64 into float32 without
 # a word, and a GPU rounds the operands of a float32 product to three decimal digits.
@@ -24,34 +23,47 @@ if jax.default_matmul_precision.value is None:
 
 
 def _register(node_type: Any) -> None:
+    """JAX sorts the keys of a dict, so each layer also remembers the order of its own."""
+
+    def split(node: Any) -> tuple[Any, Any]:
+        children, layout, _ = node._split()
+        return children, layout
+
     def split_with_names(node: Any) -> tuple[Any, Any]:
         children, layout, names = node._split()
         return list(zip(map(jax.tree_util.GetAttrKey, names), children, strict=True)), layout
 
-    jax.tree_util.register_pytree_with_keys(
-        node_type, split_with_names, node_type._join, lambda node: node._split()[:2]
-    )
+    def join(layout: Any, children: Any) -> Any:
+        return node_type._join(layout, layout.in_first_order(children))
+
+    jax.tree_util.register_pytree_with_keys(node_type, split_with_names, join, split)
 
 
 structure.also_register_with(_register)
 
 
-@dataclass(frozen=True)
-class _PullbackAsTree:
-    """Wraps `with_pullback`. A dataclass, so that two wrappings of one function are equal."""
+class _GateWeights:
+    """The compiler does best with one product for all the gates, and then a change of shape."""
 
-    with_pullback: Function
+    __array_ufunc__ = None  # This makes a NumPy array leave `@` to the method below.
 
-    def __call__(self, *arguments: Any) -> tuple[Any, Any]:
-        value, pullback = self.with_pullback(*arguments)
-        return value, compilation.as_tree(pullback, _floats_only(value))
+    def __init__(self, weight: Any, gates: int) -> None:
+        self.weight, self.gates = weight, gates
 
-
-def _floats_only(tree: Any) -> Any:
-    return jax.tree.map(lambda leaf: leaf if is_float(leaf) else None, tree)
+    def __rmatmul__(self, x: Any) -> Any:
+        return _by_gate(jnp.matmul(x, self.weight), self.gates)
 
 
-_apply = jax.jit(lambda pullback, cotangent: pullback(cotangent))
+def _by_gate(fused: Any, gates: int) -> Any:
+    return fused.reshape(len(fused), gates, fused.shape[1] // gates).swapaxes(0, 1)
+
+
+def _apply(function: Function, arguments: Any, options: Any) -> Any:
+    return function(*arguments, **options)
+
+
+def _is_array_or_number(leaf: Any) -> bool:
+    return compilation.is_array(leaf) or type(leaf) in (int, float) or isinstance(leaf, np.number)
 
 
 @jax.jit
@@ -67,84 +79,42 @@ def _end_to_end(arrays: list[Any]) -> Any:
 class JaxBackend:
     name = "jax"
     xp: Any = jnp
+    compiles = True
     steps_ahead = 2
 
-    jit = staticmethod(jax.jit)
+    vjp = staticmethod(jax_tracing.vjp)
+    attach = staticmethod(jax_tracing.attach)
+    replay = staticmethod(jax_tracing.replay)
+    with_pullback = staticmethod(jax_tracing.with_pullback)
+    stop_gradient = staticmethod(jax.lax.stop_gradient)
+    scan = staticmethod(jax_scan.scan)
+    scan_with_tape = staticmethod(jax_scan.scan_with_tape)
     is_array = staticmethod(compilation.is_array)
-    call_compiled = staticmethod(compilation.call_compiled)
-    is_repeatable = staticmethod(compilation.is_repeatable)
+    require = staticmethod(compilation.require)
+    gate_weights = staticmethod(_GateWeights)
     end_to_end = staticmethod(_end_to_end)
 
-    def vjp(self, function: Function, arrays: list[Any]) -> tuple[list[Any], Function, Any]:
-        rest = []
+    def call_compiled(self, function: Function, *arguments: Any) -> Any:
+        return compilation.call_compiled(function, arguments)
 
-        def with_array_aux(arrays: list[Any]) -> tuple[Any, Any]:
-            results, aux = function(arrays)
-            aux_arrays, others = compilation.separate(aux)
-            rest.append(others)
-            return results, aux_arrays
+    def launch(self, function: Function, *arguments: Any) -> tuple[Any, Any]:
+        return compilation.launch(function, arguments, _is_array_or_number)
 
-        results, pullback, aux = jax.vjp(with_array_aux, arrays, has_aux=True)
-        return results, lambda d: pullback(d)[0], compilation.combine(aux, rest[0])
+    def jit(self, function: Function) -> Function:
+        @functools.wraps(function)
+        def compiled(*arguments: Any, **options: Any) -> Any:
+            call = (function, arguments, options)
+            return compilation.call_compiled(_apply, call, _is_array_or_number)
 
-    def attach(
-        self, forward: Function, with_pullback: Function, arguments: Any, is_stock: Function
-    ) -> Any:
-        arrays, rest = compilation.separate(arguments)
-        if not compilation.is_traced(arrays):
-            if is_stock():
-                return self.call_compiled(forward, arguments, lambda: True)
-            return forward(*arguments)
-
-        @jax.custom_vjp
-        def call(arrays: list[Any]) -> Any:
-            return forward(*compilation.combine(arrays, rest))
-
-        def forward_pass(arrays: list[Any]) -> tuple[Any, Any]:
-            arguments = compilation.combine(arrays, rest)
-            if compilation.is_traced(arrays):
-                return _PullbackAsTree(with_pullback)(*arguments)
-            if is_stock():
-                value, pullback = self.call_compiled(
-                    _PullbackAsTree(with_pullback), arguments, lambda: True
-                )
-                return value, jax.tree_util.Partial(_apply, pullback)
-            value, pullback = with_pullback(*arguments)
-            return value, jax.tree_util.Partial(pullback)
-
-        def backward_pass(pullback: Function, d_value: Any) -> tuple[list[Any]]:
-            gradients = zip(pullback(_floats_only(d_value)), rest[1], strict=True)
-            return ([None if is_no_array else d for d, is_no_array in gradients],)
-
-        call.defvjp(forward_pass, backward_pass)
-        return call(arrays)
+        return compiled
 
     def concrete(self, value: Any) -> Any:
         if isinstance(value, jax.core.Tracer):
             value = value.to_concrete_value()
         return None if value is None else np.asarray(value)
 
-    def scan(self, step: Function, carry: Any, xs: Any, reverse: bool = False) -> tuple[Any, Any]:
-        def loop(carry: Any, xs: Any) -> tuple[Any, Any]:
-            return jax.lax.scan(lambda carry, x: step(carry, x), carry, xs, reverse=reverse)
-
-        if compilation.is_traced((carry, xs)) or compilation.is_compiling():
-            return loop(carry, xs)
-        return compilation.call_by_program(loop, carry, xs)
-
-    def scan_with_tape(self, step: Function, carry: Any, xs: Any) -> tuple[Any, Any, Any]:
-        def paired(carry: Any, x: Any) -> tuple[Any, Any]:
-            carry, y, note = step(carry, x)
-            return carry, (y, note)
-
-        carry, (ys, tape) = self.scan(paired, carry, xs)
-        return carry, ys, tape
-
-    def reusing_memory(self) -> AbstractContextManager[None]:
-        return nullcontext()  # the compiler plans its own
-
     def asarray(self, value: Any) -> Any:
-        return value if isinstance(value, jax.Array) else jax.device_put(np.asarray(value))
+        return value if isinstance(value, jax.Array) else jax.device_put(np.array(value))
 
     def devices(self) -> Sequence[Any]:
         return jax.devices()
@@ -155,21 +125,33 @@ class JaxBackend:
                 device = jax.devices(device)[0]
             except RuntimeError as error:
                 raise ValueError(f"JAX has no {device!r} device, only {jax.devices()}.") from error
-        return jax.device_put(value, device)
+        return jax.device_put(own_copy(value), device)
 
     def shard(self, value: Any, devices: Sequence[Any], axis: int | None) -> Any:
         mesh = jax.sharding.Mesh(np.array(devices), ("batch",))
         axes = () if axis is None else (*[None] * axis, "batch")
-        return jax.device_put(value, jax.NamedSharding(mesh, jax.P(*axes)))
+        return jax.device_put(own_copy(value), jax.NamedSharding(mesh, jax.P(*axes)))
 
     def sigmoid(self, x: Any) -> Any:
         return 0.5 * jnp.tanh(0.5 * x) + 0.5
 
-    def product(self, a: Any, b: Any, bias: Any = None) -> Any:
-        return jnp.matmul(a, b) if bias is None else jnp.matmul(a, b) + bias
+    def gate_look_up(self, table: Any, gates: int) -> Function:
+        return lambda ids: (
+            self.rows(table, ids) if gates == 1 else _by_gate(self.rows(table, ids), gates)
+        )
+
+    def product(self, a: Any, b: Any) -> Any:
+        return jnp.matmul(a, b)
 
     def row_max(self, matrix: Any) -> Any:
         return jnp.max(jax.lax.stop_gradient(matrix), axis=1, keepdims=True)
+
+    def pick(self, matrix: Any, columns: Any) -> Any:
+        return jnp.take_along_axis(matrix, columns[:, None], axis=1)[:, 0]
+
+    def subtract_at(self, matrix: Any, columns: Any, amounts: Any) -> Any:
+        is_chosen = columns[:, None] == np.arange(matrix.shape[1])
+        return matrix - is_chosen * jnp.reshape(amounts, (-1, 1))
 
     def rows(self, table: Any, ids: Any) -> Any:
         return jnp.asarray(table).at[ids].get(mode="fill", wrap_negative_indices=False)
@@ -179,6 +161,9 @@ class JaxBackend:
 
     def uniform(self, key: Any, shape: tuple[int, ...]) -> Any:
         return jax.random.uniform(jax.random.wrap_key_data(key), shape, jnp.float32)
+
+    def normal(self, key: Any, shape: tuple[int, ...]) -> Any:
+        return jax.random.normal(jax.random.wrap_key_data(key), shape, jnp.float32)
 
 
 BACKEND: Backend = JaxBackend()

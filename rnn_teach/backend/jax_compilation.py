@@ -1,126 +1,219 @@
-"""Compiling calls made outside `jit`, without ever running code that the learner has since changed.
+"""Compiling calls so that they give what the same Python would give if it ran every time.
 
-JAX remembers a compiled function by its identity, and would not notice that a notebook redefined
-a helper that it calls. So only library code is remembered that way. Anything else is traced afresh
-and remembered by the program that the tracing gives.
+JAX remembers a compiled function by its identity. It would not notice that a notebook has changed
+a number or a helper that the function reads, and it would repeat a random draw for ever. So each
+program is kept with a snapshot of what its code can read. Code that cannot be compiled, or that
+changes at every call, runs uncompiled.
 """
 
 from __future__ import annotations
 
-import hashlib
-import re
+import time
+import warnings
 from collections import OrderedDict
-from functools import partial
+from collections.abc import Hashable
+from contextvars import ContextVar
+from dataclasses import dataclass
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.experimental import checkify
+from jax.extend.core import get_opaque_trace_state
 
+from rnn_teach.backend import context
 from rnn_teach.backend.interface import Function
-from rnn_teach.backend.structure import flatten, is_float
+from rnn_teach.backend.memory import own_copy
+from rnn_teach.backend.python_state import Snapshot
+from rnn_teach.backend.structure import flatten, is_node, key_order
 
-_PROGRAMS_KEPT = 128
-_programs: OrderedDict[bytes, Any] = OrderedDict()
+PROGRAMS_KEPT = 256
+CALLS_TO_SETTLE = 20
+"""Code that kept changing is compiled again once it has stayed the same for so many calls."""
+PAUSE = 1.0
+"""Seconds between two calls. A change after a longer pause is an edit, and is always compiled."""
+
+_NOT_TRACING = get_opaque_trace_state()
+_ARRAYS = (jax.Array, np.ndarray)
+_has_checks: ContextVar[list[bool] | None] = ContextVar("checks in compiled code", default=None)
 
 
 def is_array(value: Any) -> bool:
-    return isinstance(value, jax.Array | np.ndarray)
+    return isinstance(value, _ARRAYS)
 
 
-def is_traced(tree: Any) -> bool:
-    return any(isinstance(leaf, jax.core.Tracer) for leaf in jax.tree.leaves(tree))
+def is_traced(leaves: list[Any]) -> bool:
+    return any(isinstance(leaf, jax.core.Tracer) for leaf in leaves)
 
 
 def is_compiling() -> bool:
     """Inside `jit` or `scan`, even a new constant is traced."""
-    return is_traced(jax.lax.iota(np.int32, 1))
+    return get_opaque_trace_state() != _NOT_TRACING and is_traced([jax.lax.iota(np.int32, 1)])
 
 
-def separate(arguments: Any) -> tuple[list[Any], Any]:
-    """Arguments as their arrays, and a hashable record of everything else."""
-    leaves, structure = flatten(arguments)
-    arrays = [leaf if is_array(leaf) else None for leaf in leaves]
-    others = tuple(None if is_array(leaf) else (type(leaf), leaf) for leaf in leaves)
-    return arrays, (structure, others)
+def require(is_valid: Any) -> None:
+    if (has_checks := _has_checks.get()) is not None:
+        has_checks.append(True)
+        checkify.debug_check(jnp.all(is_valid), "An input is not valid.")
 
 
-def combine(arrays: list[Any], rest: Any) -> Any:
-    structure, others = rest
-    return structure.unflatten([o[1] if o else a for a, o in zip(arrays, others, strict=True)])
+class Rest:
+    """All of a tree but its arrays."""
+
+    def __init__(self, tree: Any, is_variable: Function = is_array) -> None:
+        leaves, self.structure = flatten(tree)
+        self.arrays = [leaf for leaf in leaves if is_variable(leaf)]
+        self.others = {i: leaf for i, leaf in enumerate(leaves) if not is_variable(leaf)}
+
+    def take_arrays(self) -> list[Any]:
+        arrays, self.arrays = self.arrays, []
+        return arrays
+
+    def with_arrays(self, arrays: list[Any]) -> Any:
+        leaves = list(arrays)
+        for position, leaf in self.others.items():
+            leaves.insert(position, leaf)
+        return self.structure.unflatten(leaves)
 
 
-def as_tree(function: Function, *examples: Any) -> Any:
-    """`function` as a tree whose leaves are the arrays it closes over.
+def snapshot_of(function: Function, arguments: Any) -> Snapshot:
+    """What `function` can read, other than the arrays that it is given."""
+    arrays = filter(is_array, flatten(arguments)[0])
+    return Snapshot([function, *flatten(arguments, is_leaf=is_node)[0]], arrays)
 
-    A closure cannot leave `jit` or be kept for the backward pass of `custom_vjp`; a tree can.
+
+@dataclass
+class _Program:
+    """A function, for one shape of its arguments and one state of the values that it reads."""
+
+    snapshot: Snapshot
+    keeps_alive: Any
+    rapid_changes: int
+    """How many programs in a row this one replaces, each after only a few calls."""
+    run: Function | None = None
+    obstacle: str = ""
+    """Why it runs uncompiled, if it does."""
+    result: Any = None
+    draws: int = 0
+    calls: int = 0
+    last_call: float = 0
+
+
+_KEEPS_CHANGING = "reads a Python value that keeps changing"
+_programs: OrderedDict[Hashable, _Program] = OrderedDict()
+
+
+def launch(function: Function, arguments: Any, is_variable: Function = is_array) -> tuple[Any, Any]:
+    """Start `function(*arguments)`. Also gives an array that is True if an input was bad, or None.
+
+    Nothing waits for the device here.
     """
-    program, shapes = jax.make_jaxpr(function, return_shape=True)(*examples)
-    jaxpr = program.jaxpr
-    structure: Any = jax.tree.structure(shapes)
-
-    def run(constants: list[Any], *arguments: Any) -> Any:
-        return structure.unflatten(
-            jax.core.eval_jaxpr(jaxpr, constants, *jax.tree.leaves(arguments))
-        )
-
-    return jax.tree_util.Partial(run, list(program.consts))
-
-
-def is_repeatable(function: Function) -> bool:
-    """What Python computes while tracing, such as a random draw, is written into the program."""
-
-    def program() -> tuple[str, list[bytes]]:
-        traced = jax.make_jaxpr(lambda: function())()
-        numbers = [np.asarray(x).tobytes() for x in traced.consts if not is_traced(x)]
-        return re.sub("0x[0-9a-f]+", "", str(traced)), numbers  # less the addresses of callbacks
-
-    return program() == program()
-
-
-def call_by_program(function: Function, *arrays: Any) -> Any:
-    traced = as_tree(lambda *arrays: function(*arrays), *arrays)  # a new lambda is always traced
-    if is_traced(traced):
-        return traced(*arrays)
-    lowered = jax.jit(traced.func).lower(*traced.args, *arrays)
-    devices = [getattr(leaf, "sharding", None) for leaf in jax.tree.leaves((traced.args, arrays))]
-    key = hashlib.sha256(
-        f"{lowered.as_text()}{lowered.in_tree}{lowered.out_tree}{devices}".encode()
+    if is_compiling() or context.tap_listener.get():
+        return function(*arguments), None
+    rest = Rest(arguments, is_variable)
+    # JAX reads an array some time after the call, when its owner may have filled it again.
+    arrays, key = [own_copy(array) for array in rest.take_arrays()], context.noise_key()
+    name = (
+        (_hashable(function), key is None, context.uses_pullbacks.get()),
+        (rest.structure, key_order(arguments)),
+        tuple([(position, _hashable(leaf)) for position, leaf in rest.others.items()]),
+        tuple(map(_shape_and_type, arrays)),
     )
-    layouts = (lowered.in_tree, lowered.out_tree)
-    known = _programs.pop(key.digest(), None)
-    if known is None or known[0] != layouts:
-        known = layouts, lowered.compile()
-    _programs[key.digest()] = known
-    if len(_programs) > _PROGRAMS_KEPT:
-        _programs.popitem(last=False)
-    return known[1](*traced.args, *arrays)
+    old = _programs.pop(name, None)
+    program = old
+    if program is None or _is_out_of_date(program):
+        program = _new_program(old, function, arguments, rest, arrays)
 
-
-@partial(jax.jit, static_argnums=(0, 2))
-def _call_by_identity(function: Function, arrays: list[Any], rest: Any) -> Any:
-    return function(*combine(arrays, rest))
-
-
-def call_compiled(function: Function, arguments: Any, is_stock: Function) -> Any:
-    arrays, rest = separate(arguments)
-    if is_traced(arrays) or is_compiling():
-        return function(*arguments)
-    if is_stock():
-        result = _call_by_identity(function, arrays, rest)
+    if program.run is None:
+        result, is_bad = function(*rest.with_arrays(arrays)), None
     else:
-        result = call_by_program(lambda arrays: function(*combine(arrays, rest)), arrays)
-    has_ids = any(array is not None and not is_float(array) for array in arrays)
-    if has_ids and has_nan(result):
-        # Compiled code answers a bad token id or length with NaN. Uncompiled, it raises.
-        return function(*arguments)
+        results, is_bad = program.run(key, *arrays)
+        result = program.result.with_arrays(results)
+        if program.draws:
+            context.set_noise_draws(context.noise_draws() + program.draws)
+    if program.obstacle:
+        program.run = None
+        if old is None or old.obstacle != program.obstacle:
+            message = f"Your code {program.obstacle}, so JAX runs it uncompiled, which is slow."
+            warnings.warn(message, RuntimeWarning, stacklevel=1)
+
+    program.calls, program.last_call = program.calls + 1, time.monotonic()
+    _programs[name] = program
+    if len(_programs) > PROGRAMS_KEPT:
+        _programs.popitem(last=False)
+    return result, is_bad
+
+
+def call_compiled(function: Function, arguments: Any, is_variable: Function = is_array) -> Any:
+    result, is_bad = launch(function, arguments, is_variable)
+    if is_bad is not None and not is_traced([is_bad]) and np.asarray(is_bad):
+        return function(*arguments)  # Uncompiled, the check raises its own error.
     return result
 
 
-def has_nan(tree: Any) -> bool:
-    return not is_traced(tree) and bool(_any_nan(list(filter(is_float, jax.tree.leaves(tree)))))
+def _is_out_of_date(program: _Program) -> bool:
+    has_settled = program.obstacle == _KEEPS_CHANGING and program.calls >= CALLS_TO_SETTLE
+    return has_settled or program.snapshot.has_changed()
 
 
-@jax.jit
-def _any_nan(arrays: list[Any]) -> Any:
-    return jnp.array([jnp.isnan(array).any() for array in arrays]).any()
+def _new_program(
+    old: _Program | None, function: Function, arguments: Any, rest: Rest, arrays: list[Any]
+) -> _Program:
+    is_rapid = old and old.calls < CALLS_TO_SETTLE and time.monotonic() < old.last_call + PAUSE
+    snapshot = snapshot_of(function, arguments)
+    closes_over_tracer = is_traced(snapshot.arrays)
+    changes = old.rapid_changes + 1 if old and is_rapid else 0
+    program = _Program(snapshot.keep_contents(), (function, rest), changes)
+    if changes > 2:
+        program.obstacle = _KEEPS_CHANGING
+    elif not closes_over_tracer:
+        try:
+            with snapshot.noting_draws() as drew:
+                _trace(program, function, rest, arrays)
+        except Exception:  # If it is a real mistake, the uncompiled call raises it again.
+            program.obstacle = "needs the numbers in an array, as a Python `if` does"
+        if drew:  # The draws are constants of this program, so it is right for this one call.
+            program.obstacle = "draws random numbers other than by rt.chance or rt.noise"
+    return program
+
+
+def _trace(program: _Program, function: Function, rest: Rest, arrays: list[Any]) -> None:
+    def on_arrays(key: Any, *arrays: Any) -> list[Any]:
+        with context.drawing_from(key):
+            program.result = Rest(function(*rest.with_arrays(list(arrays))))
+            program.draws = context.noise_draws()
+        return program.result.take_arrays()
+
+    has_checks: list[bool] = []
+    token = _has_checks.set(has_checks)
+    try:
+        traced = jax.make_jaxpr(on_arrays)(context.noise_key(), *arrays)
+    finally:
+        _has_checks.reset(token)
+
+    def run(*arguments: Any) -> list[Any]:
+        return jax.core.eval_jaxpr(traced.jaxpr, traced.consts, *jax.tree.leaves(arguments))
+
+    def run_and_check(*arguments: Any) -> tuple[list[Any], Any]:
+        if not has_checks:
+            return run(*arguments), None
+        errors, results = checkify.checkify(run)(*arguments)
+        return results, jnp.array([x for x in jax.tree.leaves(errors) if x.dtype == bool]).any()
+
+    program.run = jax.jit(run_and_check)
+
+
+def _shape_and_type(x: Any) -> Hashable:
+    """A Python number comes out of compiled code as a "weak" array, and the two count as one."""
+    if type(x) in (int, float):
+        return (), np.dtype(type(x)), True
+    return x.shape, x.dtype, getattr(x, "weak_type", False)
+
+
+def _hashable(value: Any) -> Hashable:
+    try:
+        hash(value)
+    except TypeError:
+        return id(value)
+    return type(value), value  # The type matters, since 1 == 1.0 == True.

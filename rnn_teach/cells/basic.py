@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Self
-
 from rnn_teach.autodiff.taps import tap
-from rnn_teach.backend import Tensor, xp
+from rnn_teach.backend import Tensor
 from rnn_teach.cells.affine import Affine
-from rnn_teach.cells.staged import StagedCell, Weights, split_rows
-from rnn_teach.tensor import glorot_uniform, relu, zeros
+from rnn_teach.cells.staged import StagedCell, Step, StepGradients, Weights, join_rows, split_rows
+from rnn_teach.tensor import glorot_uniform, relu, tanh, zeros
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
 
@@ -16,8 +14,39 @@ from rnn_teach.tensor.random import Seed
 class BasicRNNCell(StagedCell):
     """hidden = tanh([x, hidden] @ weight + bias), or the same with ReLU.
 
-    `weight` is (input_size + hidden_size, hidden_size). The state is the hidden array.
+    `weight` is (input_size + hidden_size, hidden_size). The state is the hidden state alone.
     """
+
+    CIRCUIT = "basic"
+
+    weight: Tensor
+    bias: Tensor | None
+
+    def step(self, from_input: Tensor, state: Tensor, recurrent: Affine) -> Step:
+        # The input and the previous state each go through their own rows of the weights.
+        total = from_input + state @ recurrent.weight
+        if self.nonlinearity == "tanh":
+            hidden = tap("hidden", tanh(total))  # Each unit is squashed to between −1 and 1.
+        else:
+            hidden = tap("hidden", relu(total))  # Each negative unit becomes 0.
+        return Step(output=hidden, state=hidden, saved=hidden)
+
+    def step_pullback(
+        self, hidden: Tensor, d_output: Tensor, d_state: Tensor, transposed: Tensor
+    ) -> StepGradients:
+        # The hidden state is used twice, as the output and by the next step, so two gradients add.
+        d_hidden = d_output + d_state
+        if self.nonlinearity == "tanh":
+            # The derivative of a tanh with value y is 1 − y². It is small near −1 and 1.
+            d_total = d_hidden * (1 - hidden * hidden)
+        else:
+            # The derivative of a ReLU is 1 where its value is positive, and 0 elsewhere.
+            d_total = d_hidden * (hidden > 0)
+        # Every step back multiplies by this one matrix. This is why gradients vanish or explode.
+        d_previous = d_total @ transposed
+        return StepGradients(from_input=d_total, from_state=d_total, state=d_previous)
+
+    # The rest makes the parameters, and says where they are.
 
     def __init__(
         self,
@@ -33,29 +62,11 @@ class BasicRNNCell(StagedCell):
         self.bias = zeros(hidden_size) if bias else None
         self.nonlinearity = nonlinearity
 
-    def step(
-        self, from_input: Tensor, state: Tensor, recurrent: Affine
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        total = from_input + state @ recurrent.weight
-        hidden = tap("hidden", xp.tanh(total) if self.nonlinearity == "tanh" else relu(total))
-        return hidden, hidden, hidden
-
-    def step_pullback(
-        self, saved: Tensor, d_output: Tensor, d_state: Tensor, transposed: Tensor
-    ) -> tuple[tuple[Tensor], Tensor]:
-        hidden = saved
-        # The hidden array is used twice, as the output and by the next step, so two gradients add.
-        d_hidden = d_output + d_state
-        d_total = d_hidden * (1 - hidden * hidden if self.nonlinearity == "tanh" else hidden > 0)
-        # Every step back multiplies by this one matrix: this is why gradients vanish or explode.
-        return (d_total,), d_total @ transposed
-
     def weights(self) -> Weights:
         return split_rows(self.weight, self.bias, self.input_size)
 
-    def gradient_from(self, d_weights: Weights) -> Self:
-        d_weight = xp.concatenate([d_weights.input.weight, d_weights.recurrent.weight])
-        return self.gradient(weight=d_weight, bias=d_weights.input.bias)
+    def fields_from(self, weights: Weights) -> dict[str, Tensor | None]:
+        return {"weight": join_rows(weights), "bias": weights.input.bias}
 
     @property
     def hidden_size(self) -> int:

@@ -16,7 +16,7 @@ from rnn_teach.layers.tokens import Embedding
 from rnn_teach.recurrent.batch_first import BatchFirst
 from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
 from rnn_teach.recurrent.layer import RecurrentLayer
-from rnn_teach.recurrent.stacked import GRU, LSTM, RNN
+from rnn_teach.recurrent.standard import GRU, LSTM, RNN
 
 ACTIVATIONS: dict[str, Callable[..., Any]] = {
     "relu": tensor.relu,

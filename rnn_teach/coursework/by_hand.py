@@ -10,13 +10,14 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FrameType
 from typing import Any
 
+from rnn_teach.backend.private_names import DIFFERENTIATING_FUNCTIONS
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.planting import is_planted_from
 
 # Every way of asking for a derivative passes through one of these (module, function) pairs.
 DIFFERENTIATION = {
-    ("autograd.tracer", "trace"),
-    *(("jax._src.api", name) for name in ("vjp", "_vjp", "jvp", "_jvp", "linearize")),
+    ("rnn_teach.backend.autograd_tracing", "vjp"),
+    *DIFFERENTIATING_FUNCTIONS,
     *(("torch.autograd", name) for name in ("backward", "grad")),
 }
 

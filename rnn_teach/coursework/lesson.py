@@ -10,6 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from rnn_teach.backend.threads import use_one_thread
 from rnn_teach.coursework.attempt import Trials
 from rnn_teach.coursework.catalogue import find_exercises
 from rnn_teach.coursework.declaring import Exercise
@@ -29,6 +30,7 @@ class Lesson:
 
     def __init__(self, key: str, *, folder: Path = Path()) -> None:
         self.key = key
+        use_one_thread()  # The lessons' own NumPy loops are small, and may share the machine.
         self.exercises = find_exercises(key, folder)
         self._hints_shown: Counter[str] = Counter()
         self._last_seed = fresh_seed()

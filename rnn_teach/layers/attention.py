@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.autodiff.gradients import checked_gradient
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.backend import Tensor, backend, xp
-from rnn_teach.cells.affine import Affine
-from rnn_teach.tensor import as_tensor, glorot_uniform, softmax
+from rnn_teach.tensor import as_tensor, glorot_uniform, softmax, to_matrix
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.padding import checked_lengths, hold, length_mask, spoiled_unless
 from rnn_teach.tensor.random import Seed
@@ -41,24 +39,26 @@ class Attention(Layer):
         self.weight = glorot_uniform((query_size, memory_size), seed)
 
     def __call__(self, queries: Tensor, memory: Tensor, lengths: Any = None) -> Attended:
-        return Attention.value_with_pullback(self, queries, memory, lengths)[0]
+        return self._attend(queries, memory, lengths)[0]
 
     def value_with_pullback(
         self, queries: Tensor, memory: Tensor, lengths: Any = None
     ) -> tuple[Attended, Pullback]:
         """The pullback takes `(d_context, d_weights)` to `(d_layer, d_queries, d_memory)`."""
+        return self._attend(queries, memory, lengths)
+
+    def _attend(self, queries: Tensor, memory: Tensor, lengths: Any) -> tuple[Attended, Pullback]:
         queries, memory, lengths = self._checked(queries, memory, lengths)
-        active, projection = length_mask(lengths, len(memory)), Affine(self.weight)
+        active = length_mask(lengths, len(memory))
         scale = memory.shape[2] ** -0.5
         # With the batch axis first, `@` makes one matrix product for each sequence.
-        asked, stored = _swapped((projection(queries) * scale, hold(active, memory)))
+        asked, stored = _swapped((queries @ self.weight * scale, hold(active, memory)))
         scores = xp.where(active.T[:, None], asked @ stored.swapaxes(1, 2), -np.inf)
         weights = softmax(scores)
         is_valid = xp.all((lengths > 0) & (lengths <= len(memory)))
         result = spoiled_unless(is_valid, _swapped(Attended(weights @ stored, weights)))
 
         def pullback(d_result: Attended) -> tuple[Attention, Tensor, Tensor]:
-            d_result = checked_gradient(d_result, result, "The pair (d_context, d_weights)")
             d_context, d_weights = _swapped(d_result)
             d_weights = d_weights + d_context @ stored.swapaxes(1, 2)
             # Raising one score takes weight from all the others, so only beating the average pays.
@@ -67,8 +67,8 @@ class Attention(Layer):
             # the short path: it reaches any step of the memory through a single weight.
             d_stored = weights.swapaxes(1, 2) @ d_context + d_scores.swapaxes(1, 2) @ asked
             d_projected, d_memory = _swapped((d_scores @ stored * scale, d_stored))
-            d_layer = self.gradient(weight=projection.gradient(queries, d_projected).weight)
-            return d_layer, projection.input_gradient(d_projected), d_memory
+            d_weight = to_matrix(queries).T @ to_matrix(d_projected)
+            return self.gradient(weight=d_weight), d_projected @ self.weight.T, d_memory
 
         return result, pullback
 

@@ -7,11 +7,11 @@ import inspect
 from collections.abc import Sequence
 from typing import Any
 
+from rnn_teach.autodiff.entry_points import direct
 from rnn_teach.autodiff.layer import Layer, Pullback
-from rnn_teach.cells.affine import OneHotIds
 from rnn_teach.cells.cell import RNNOutput, State
 from rnn_teach.layers.sequence import SequenceLayer
-from rnn_teach.layers.tokens import OneHot, checked_tokens
+from rnn_teach.layers.tokens import OneHot, OneHotIds, checked_tokens
 
 
 def run_chain(layers: Sequence[Layer], x: Any, states: Sequence[State], lengths: Any) -> RNNOutput:
@@ -33,11 +33,13 @@ def run_chain_with_pullback(
     final_states, pullbacks = [], []
     for position, (layer, state) in enumerate(zip(layers, states, strict=True)):
         if has_state(layer):
-            (x, state), layer_pullback = layer.run_with_pullback(x, state, lengths)
+            (x, state), layer_pullback = direct(layer, "run_with_pullback")(
+                layer, x, state, lengths
+            )
         elif is_skipped_one_hot(layers, position):
-            x, layer_pullback = as_ids(layer, x), lambda _, layer=layer: (layer, None)
+            x, layer_pullback = as_ids(layer, x), lambda _, layer=layer: (layer.gradient(), None)
         else:
-            x, layer_pullback = layer.value_with_pullback(x, **_lengths_for(layer, lengths))
+            x, layer_pullback = direct(layer)(layer, x, **_lengths_for(layer, lengths))
         final_states.append(state)
         pullbacks.append(layer_pullback)
 
@@ -64,10 +66,11 @@ def has_state(layer: Layer) -> bool:
 
 def is_skipped_one_hot(layers: Sequence[Any], position: int) -> bool:
     """One-hot vectors need not be made if the next layer can pick rows by id instead."""
-    layer, following = layers[position], layers[position + 1 : position + 2]
-    return type(layer) is OneHot and any(
-        hasattr(reader, "_reads_ids") and reader._reads_ids(layer.depth) for reader in following
-    )
+    layer = layers[position]
+    if layer._equations_from is not OneHot or position + 1 == len(layers):
+        return False
+    reader = layers[position + 1]
+    return hasattr(reader, "_reads_ids") and reader._reads_ids(layer.depth)
 
 
 def as_ids(one_hot: Any, ids: Any) -> Any:

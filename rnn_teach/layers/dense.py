@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from rnn_teach.autodiff.gradients import checked_gradient
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.backend import Tensor
-from rnn_teach.cells.affine import Affine
-from rnn_teach.tensor import as_tensor, glorot_uniform, zeros
+from rnn_teach.cells.affine import sum_of_rows
+from rnn_teach.tensor import as_tensor, from_matrix, glorot_uniform, to_matrix, zeros
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
 
@@ -14,26 +13,37 @@ from rnn_teach.tensor.random import Seed
 class Dense(Layer):
     """y = x @ weight + bias, from (..., input_size) to (..., output_size)."""
 
+    weight: Tensor
+    bias: Tensor | None
+
+    def __call__(self, x: Tensor) -> Tensor:
+        x = self._checked(x)
+        # Every step of every sequence is treated alike, so each is one row of a matrix.
+        y = to_matrix(x) @ self.weight
+        return from_matrix(y if self.bias is None else y + self.bias, x.shape)
+
+    def value_with_pullback(self, x: Tensor) -> tuple[Tensor, Pullback]:
+        x = self._checked(x)
+
+        def pullback(d_y: Tensor) -> tuple[Dense, Tensor]:
+            rows, d_rows = to_matrix(x), to_matrix(d_y)
+            # Each factor of a product gets the product's gradient times the other's transpose.
+            d_weight = rows.T @ d_rows
+            d_x = from_matrix(d_rows @ self.weight.T, x.shape)
+            # Every row used the whole bias, so their gradients add.
+            d_bias = sum_of_rows(d_rows)
+            return self.gradient(weight=d_weight, bias=d_bias), d_x
+
+        return Dense.__call__(self, x), pullback
+
+    # The rest makes the parameters, and checks the input.
+
     def __init__(
         self, input_size: int, output_size: int, *, bias: bool = True, seed: Seed = None
     ) -> None:
         check_sizes(input_size=input_size, output_size=output_size)
         self.weight = glorot_uniform((input_size, output_size), seed)
         self.bias = zeros(output_size) if bias else None
-
-    def __call__(self, x: Tensor) -> Tensor:
-        return Affine(self.weight, self.bias)(self._checked(x))
-
-    def value_with_pullback(self, x: Tensor) -> tuple[Tensor, Pullback]:
-        x, affine = self._checked(x), Affine(self.weight, self.bias)
-        y = affine(x)
-
-        def pullback(d_y: Tensor) -> tuple[Dense, Tensor]:
-            d_y = checked_gradient(d_y, y, "d_y")
-            d_weight, d_bias = affine.gradient(x, d_y)
-            return self.gradient(weight=d_weight, bias=d_bias), affine.input_gradient(d_y)
-
-        return y, pullback
 
     def _checked(self, x: Tensor) -> Tensor:
         x = as_tensor(x, self.weight.dtype)

@@ -6,10 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from rnn_teach.autodiff.gradients import checked_gradient
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.backend import Tensor
-from rnn_teach.tensor import as_tensor
+from rnn_teach.tensor import as_tensor, sigmoid
 from rnn_teach.tensor.checks import check_sizes
 
 
@@ -17,7 +16,6 @@ def _reshaped_with_pullback(layer: Layer, x: Tensor, y: Tensor) -> tuple[Tensor,
     shape = as_tensor(x).shape
 
     def pullback(d_y: Tensor) -> tuple[Layer, Tensor]:
-        d_y = checked_gradient(d_y, y, "d_y")
         return layer.gradient(), None if d_y is None else d_y.reshape(shape)
 
     return y, pullback
@@ -74,3 +72,6 @@ class Function(Layer):
 
     def __call__(self, x: Any) -> Any:
         return self.body(x)
+
+    def _ends_in_sigmoid(self) -> bool:
+        return self.body is sigmoid

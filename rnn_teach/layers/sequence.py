@@ -8,11 +8,12 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.autodiff import gradients
+from rnn_teach.autodiff.entry_points import direct
 from rnn_teach.autodiff.layer import Layer, Pullback, automatic, follows_overrides
 from rnn_teach.autodiff.value import layers_in
 from rnn_teach.backend import Tensor, backend, xp
-from rnn_teach.cells.affine import OneHotIds
 from rnn_teach.cells.cell import RNNOutput, State
+from rnn_teach.layers.tokens import OneHotIds
 from rnn_teach.tensor import as_tensor
 from rnn_teach.tensor.padding import at_step, checked_lengths, only_at_step, spoiled_unless
 
@@ -47,8 +48,10 @@ class SequenceLayer(Layer):
 
     @follows_overrides
     def value_with_pullback(self, x: Tensor, lengths: Any = None) -> tuple[Tensor, Pullback]:
-        (outputs, state), pullback = self.run_with_pullback(x, None, lengths)
-        return outputs, lambda d_outputs: pullback(RNNOutput(d_outputs, tree.zeros_like(state)))[:2]
+        (outputs, state), pullback = direct(self, "run_with_pullback")(self, x, None, lengths)
+        return outputs, lambda d_outputs: pullback(RNNOutput(d_outputs, tree.zero_gradient(state)))[
+            :2
+        ]
 
     def last_output(self, x: Tensor, initial_state: State = None, lengths: Any = None) -> Tensor:
         """The output at each sequence's last real step."""
@@ -90,7 +93,7 @@ class SequenceLayer(Layer):
 
     def _summary_with_pullback(self, x: Tensor, lengths: Any) -> tuple[Tensor, Pullback]:
         last = self._last_steps(x, lengths)
-        outputs, pullback = self.value_with_pullback(x, lengths=lengths)
+        outputs, pullback = direct(self)(self, x, lengths=lengths)
         steps = self._sizes(x)[0]
         summary = spoiled_unless(last.min(initial=0) >= 0, at_step(self._time_first(outputs), last))
         return summary, lambda d: pullback(self._time_first(only_at_step(d, last, steps)))
@@ -157,19 +160,6 @@ def checked_sequences(owner: str, x: Any, cell: Any, batch_first: bool = False) 
             f"{x.shape}.\n{advice}"
         )
     return as_tensor(x, cell.dtype)
-
-
-def checked_result_gradient(d_result: Any, result: RNNOutput) -> RNNOutput:
-    """What a layer's pullback is given. Either half may be None, for zeros."""
-    if not isinstance(d_result, tuple) or len(d_result) != 2:
-        raise TypeError(
-            "This pullback takes rt.RNNOutput(d_outputs, d_final_state), but got "
-            f"{tree.outline(d_result)}. If the final state is not used, give None for its gradient."
-        )
-    return RNNOutput(
-        gradients.checked_gradient(d_result[0], result.output, "d_outputs, one for each step,"),
-        gradients.checked_gradient(d_result[1], result.state, "d_final_state"),
-    )
 
 
 def states_for(owner: str, state: State, count: int, what: str) -> tuple[State, ...]:

@@ -13,7 +13,7 @@ from rnn_teach.backend import Tensor, xp
 from rnn_teach.cells import Cell
 from rnn_teach.cells.cell import RNNOutput, State
 from rnn_teach.layers.chain import has_state, run_chain, run_chain_with_pullback
-from rnn_teach.layers.sequence import SequenceLayer, checked_result_gradient, states_for
+from rnn_teach.layers.sequence import SequenceLayer, states_for
 from rnn_teach.tensor import as_tensor
 from rnn_teach.tensor.padding import checked_lengths, hold, length_mask
 
@@ -50,8 +50,8 @@ class Sequential(SequenceLayer):
         result, chain_pullback = run_chain_with_pullback(self.layers, x, states, lengths)
 
         def pullback(d_result: RNNOutput) -> tuple[Sequential, Tensor, State]:
-            d_layers, d_x, d_states = chain_pullback(checked_result_gradient(d_result, result))
-            return self.gradient(layers=d_layers) if d_layers else self, hold(active, d_x), d_states
+            d_layers, d_x, d_states = chain_pullback(d_result)
+            return self.gradient(layers=d_layers), hold(active, d_x), d_states
 
         return result, pullback
 
@@ -79,6 +79,9 @@ class Sequential(SequenceLayer):
         active = length_mask(checked_lengths(lengths, steps, batch), steps)
         active = xp.transpose(active) if self.batch_first else active
         return hold(active, as_tensor(x)), active
+
+    def _ends_in_sigmoid(self) -> bool:
+        return bool(self.layers) and self.layers[-1]._ends_in_sigmoid()
 
     def _states(self, state: State) -> tuple[State, ...]:
         states = states_for(type(self).__name__, state, len(self.layers), "layer")

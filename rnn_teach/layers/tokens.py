@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
-from rnn_teach.autodiff.gradients import checked_gradient
+from typing import NamedTuple
+
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.backend import Tensor, backend
 from rnn_teach.tensor import one_hot, random_normal, to_matrix
 from rnn_teach.tensor.checks import check_sizes, checked_ids
 from rnn_teach.tensor.random import Seed
+
+
+class OneHotIds(NamedTuple):
+    """Token ids that stand in for their one-hot vectors. Times a matrix, each just picks a row."""
+
+    ids: Tensor
 
 
 def checked_tokens(layer: Layer, ids: Tensor, count: int) -> Tensor:
@@ -45,7 +52,7 @@ class Embedding(Layer):
 
         def pullback(d_y: Tensor) -> tuple[Embedding, None]:
             # A token that came up several times used its row several times, so gradients add.
-            d_rows = to_matrix(checked_gradient(d_y, y, "d_y"))
+            d_rows = to_matrix(d_y)
             d_weight = backend.sum_by_id(d_rows, ids.reshape(-1), len(self.weight))
             return self.gradient(weight=d_weight), None
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from rnn_teach import tree
+from rnn_teach.autodiff.entry_points import direct
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.backend import Tensor
 from rnn_teach.cells.cell import Cell, RNNOutput, State
 from rnn_teach.layers.sequence import (
     SequenceLayer,
-    checked_result_gradient,
     checked_sequences,
     states_for,
 )
@@ -50,16 +50,16 @@ class BidirectionalRecurrentLayer(SequenceLayer):
         self, x: Tensor, initial_state: State = None, lengths: Any = None
     ) -> tuple[RNNOutput, Pullback]:
         x, backwards, first, lengths, active = self._prepared(x, initial_state, lengths)
-        ahead, forward_pullback = self.forward.run_with_pullback(x, first.forward, lengths)
-        behind, backward_pullback = self.backward.run_with_pullback(
-            backwards, first.backward, lengths
+        ahead, forward_pullback = _with_pullback(self.forward, x, first.forward, lengths)
+        behind, backward_pullback = _with_pullback(
+            self.backward, backwards, first.backward, lengths
         )
         lined_up = reverse_in_time(behind.output, lengths)
         merged, merge_pullback = merge_with_pullback(self._merge, ahead.output, lined_up)
         result = RNNOutput(hold(active, merged), BidirectionalState(ahead.state, behind.state))
 
         def pullback(d_result: RNNOutput) -> tuple[BidirectionalRecurrentLayer, Tensor, State]:
-            d_merged, d_final = checked_result_gradient(d_result, result)
+            d_merged, d_final = d_result
             d_ahead, d_lined_up = merge_pullback(hold(active, d_merged))
             d_forward, d_x, d_first = forward_pullback(RNNOutput(d_ahead, d_final.forward))
             d_behind = RNNOutput(reverse_in_time(d_lined_up, lengths), d_final.backward)
@@ -111,7 +111,7 @@ class BidirectionalRecurrentLayer(SequenceLayer):
         return x, reverse_in_time(x, lengths), first, lengths, active
 
     def _reads_ids(self, depth: int) -> bool:
-        is_unchanged = type(self) is BidirectionalRecurrentLayer
+        is_unchanged = self._equations_from is BidirectionalRecurrentLayer
         return is_unchanged and self.forward._reads_ids(depth) and self.backward._reads_ids(depth)
 
     def check_settings(self) -> None:
@@ -123,3 +123,7 @@ class BidirectionalRecurrentLayer(SequenceLayer):
             raise TypeError(
                 "A merge has no parameters. Concatenate, and put the layer after this one."
             )
+
+
+def _with_pullback(layer: RecurrentLayer, *arguments: Any) -> tuple[RNNOutput, Pullback]:
+    return direct(layer, "run_with_pullback")(layer, *arguments)

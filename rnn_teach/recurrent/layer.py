@@ -1,21 +1,29 @@
-"""`RecurrentLayer`: a cell, run through time. It checks its arguments and picks a loop."""
+"""`RecurrentLayer`: a cell, run through time. It checks its arguments and hands them to a loop."""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from rnn_teach import tree
 from rnn_teach.autodiff import gradients
 from rnn_teach.autodiff.layer import Pullback
 from rnn_teach.backend import Tensor, xp
-from rnn_teach.cells import Cell, MinGRUCell, RNNOutput, StagedCell
-from rnn_teach.cells.affine import OneHotIds
+from rnn_teach.backend.memory import own_copy
+from rnn_teach.cells import Cell, RNNOutput
 from rnn_teach.cells.cell import State, checked_state, in_dtype
-from rnn_teach.layers.sequence import SequenceLayer, checked_result_gradient, checked_sequences
-from rnn_teach.recurrent import bptt as plain_loop
-from rnn_teach.recurrent.fast import parallel_scan as parallel_loop
-from rnn_teach.recurrent.fast import staged_loop as fast_loop
-from rnn_teach.tensor.padding import checked_lengths, hold, length_mask, spoiled_unless
+from rnn_teach.layers.sequence import SequenceLayer, checked_sequences
+from rnn_teach.layers.tokens import OneHotIds
+from rnn_teach.recurrent.fast.choice import loop_for, reads_ids
+from rnn_teach.tensor import one_hot
+from rnn_teach.tensor.padding import (
+    checked_lengths,
+    hold,
+    length_mask,
+    only_at_step,
+    spoiled_unless,
+)
 
 
 class RecurrentLayer(SequenceLayer):
@@ -33,73 +41,71 @@ class RecurrentLayer(SequenceLayer):
         self.cell = cell
 
     def run(self, x: Tensor, initial_state: State = None, lengths: Any = None) -> RNNOutput:
-        x, state, active, is_valid = self._prepared(x, initial_state, lengths)
+        x, active, is_valid = self._prepared(x, lengths)
+        state = self._first_state(x, initial_state)
         if self._sizes(x)[0] == 0:
             return self._no_steps(x, state)
-        outputs, final_state = self._loop().unroll(self.cell, x, state, active)
-        return _finished(outputs, final_state, active, is_valid)
+        return _finished(loop_for(self.cell).unroll(self.cell, x, state, active), active, is_valid)
 
     def run_with_pullback(
         self, x: Tensor, initial_state: State = None, lengths: Any = None
     ) -> tuple[RNNOutput, Pullback]:
-        x, state, active, is_valid = self._prepared(x, initial_state, lengths)
-        if self._sizes(x)[0] == 0:
-            result = self._no_steps(x, state)
+        cell, (x, active, is_valid) = self.cell, self._prepared(x, lengths)
+        steps, start_pullback = self._sizes(x)[0], None
+        if initial_state is None and not hasattr(cell.zero_state, "is_constant"):
+            # A cell's own first state may be learned, or be computed from the first input.
+            first = _first_step(cell, x)
+            state, start_pullback = gradients.value_with_pullback(_zero_state, cell, first)
         else:
-            unrolled, loop_pullback = self._loop().unroll_with_pullback(self.cell, x, state, active)
-            result = _finished(unrolled.output, unrolled.state, active, is_valid)
+            state = self._first_state(x, initial_state)
+        if steps:
+            result, loop_pullback = loop_for(cell).unroll_with_pullback(cell, x, state, active)
+            result = _finished(result, active, is_valid)
+        else:
+            result = self._no_steps(x, state)
 
         def pullback(d_result: RNNOutput) -> tuple[RecurrentLayer, Tensor, State]:
-            d_outputs, d_state = checked_result_gradient(d_result, result)
-            if self._sizes(x)[0] == 0:
-                d_cell, d_x = tree.zeros_like(self.cell), tree.zeros_like(x)
-            else:
+            d_outputs, d_state = d_result
+            if steps:
                 d_cell, d_x, d_state = loop_pullback(RNNOutput(hold(active, d_outputs), d_state))
-            if initial_state is None and not _is_built_in(type(self.cell).zero_state):
-                # A learner's first state may be learned, or be computed from the first input.
-                _, start = gradients.value_with_pullback(_zero_state, self.cell, x)
-                d_cell, d_x = tree.add((d_cell, d_x), start(d_state))
+            else:
+                d_cell, d_x = cell.zero_gradient(), tree.zero_gradient(x)
+            if start_pullback:
+                d_start, d_first = start_pullback(d_state)
+                d_cell = tree.add(d_cell, d_start)
+                if steps and d_x is not None:
+                    d_x = d_x + only_at_step(d_first, np.zeros(len(d_first), int), steps)
             return self.gradient(cell=d_cell), hold(active, d_x), d_state
 
         return result, pullback
 
-    def _loop(self) -> Any:
-        """A special loop is used only if it is sure to run the code that the cell would."""
-        kind = type(self.cell)
-        if hasattr(kind, "unroll_with_pullback"):
-            return kind  # it brings its own, as the cells that rt.trace puts in do
-        if self.has_own_pullback("run_with_pullback"):
-            if is_staged(self.cell):
-                return fast_loop
-            if kind.value_with_pullback is _MIN_GRU_PULLBACK:
-                return parallel_loop
-        return plain_loop
+    _summary_with_pullback = SequenceLayer._summary_with_pullback
 
-    def _prepared(self, x: Any, initial_state: State, lengths: Any) -> tuple[Any, State, Any, Any]:
-        name = type(self.cell).__name__
-        x = checked_sequences(f"RecurrentLayer({name})", x, self.cell)
-        active = is_valid = None
-        if lengths is not None:
-            steps, batch = self._sizes(x)
-            lengths = checked_lengths(lengths, steps, batch)
-            active, is_valid = length_mask(lengths, steps), xp.all(lengths <= steps)
-            # Padding may hold anything, even NaN. Each sequence's first input is safe to read.
-            x = hold(active, x, hold(active[:1], tree.map(lambda x: x[:1], x)))
-        zero_state = _zero_state(self.cell, x)
-        state = (
-            zero_state if initial_state is None else checked_state(name, initial_state, zero_state)
-        )
-        return x, state, active, is_valid
+    def _prepared(self, x: Any, lengths: Any) -> tuple[Any, Tensor | None, Tensor | None]:
+        x = checked_sequences(f"RecurrentLayer({type(self.cell).__name__})", x, self.cell)
+        if lengths is None:
+            return x, None, None
+        steps, batch = self._sizes(x)
+        lengths = checked_lengths(lengths, steps, batch)
+        active = length_mask(lengths, steps)
+        # Padding may hold anything, even NaN. Each sequence's first input is safe to read.
+        x = hold(active, x, hold(active[:1], tree.map(lambda x: x[:1], x)))
+        return x, active, xp.all(lengths <= steps)
+
+    def _first_state(self, x: Any, given: State) -> State:
+        cell = self.cell
+        if isinstance(x, OneHotIds) and hasattr(cell.zero_state, "is_constant"):
+            zeros = cell.zero_state(x.ids.T)  # It reads only the size of the batch.
+        else:
+            zeros = _zero_state(cell, _first_step(cell, x))
+        return zeros if given is None else checked_state(type(cell).__name__, given, zeros)
 
     def _no_steps(self, x: Any, state: State) -> RNNOutput:
-        if isinstance(x, OneHotIds):
-            x = xp.zeros((*x.ids.shape, self.cell.input_size))  # type: ignore[attr-defined]
-        example, _ = self.cell(_first_step(x), state)
+        example, _ = self.cell(_first_step(self.cell, x), state)
         return RNNOutput(tree.map(lambda y: xp.zeros((0, *y.shape), y.dtype), example), state)
 
     def _reads_ids(self, depth: int) -> bool:
-        is_fast = type(self) is RecurrentLayer and self._loop() is fast_loop
-        return is_fast and getattr(self.cell, "input_size", None) == depth
+        return self._equations_from is RecurrentLayer and reads_ids(self.cell, depth)
 
     def check_settings(self) -> None:
         if not isinstance(self.cell, Cell):
@@ -109,27 +115,18 @@ class RecurrentLayer(SequenceLayer):
             )
 
 
-_MIN_GRU_PULLBACK = MinGRUCell.value_with_pullback
-
-
-def is_staged(cell: Cell) -> bool:
-    """Whether a cell's stages say all that it does, forwards and backwards."""
-    return type(cell).value_with_pullback is StagedCell.value_with_pullback
-
-
-def _is_built_in(method: Any) -> bool:
-    return method.__module__.startswith("rnn_teach.cells.")
-
-
-def _first_step(x: Tensor) -> Tensor:
+def _first_step(cell: Any, x: Any) -> Tensor:
+    if isinstance(x, OneHotIds):
+        return one_hot(_first_step(cell, x.ids), cell.input_size, dtype=cell.dtype)
     return x[0] if len(x) else xp.zeros(x.shape[1:], x.dtype)
 
 
-def _zero_state(cell: Cell, x: Any) -> State:
-    first = _first_step(x.ids if isinstance(x, OneHotIds) else x)
-    return in_dtype(cell.zero_state(first), cell.dtype or (first.dtype if first.ndim > 1 else None))
+def _zero_state(cell: Cell, first: Tensor) -> State:
+    dtype = cell.dtype or (first.dtype if first.ndim > 1 else None)
+    return in_dtype(cell.zero_state(own_copy(first)), dtype)
 
 
-def _finished(outputs: Any, state: State, active: Any, is_valid: Any) -> RNNOutput:
-    result = RNNOutput(hold(active, outputs), state)
-    return result if active is None else spoiled_unless(is_valid, result)
+def _finished(result: RNNOutput, active: Tensor | None, is_valid: Tensor | None) -> RNNOutput:
+    if active is None:
+        return result
+    return spoiled_unless(is_valid, RNNOutput(hold(active, result.output), result.state))

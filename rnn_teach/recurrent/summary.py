@@ -6,8 +6,8 @@ from typing import Any
 
 from rnn_teach.autodiff import gradients
 from rnn_teach.autodiff.layer import Layer, Pullback
-from rnn_teach.autodiff.value import layers_in
 from rnn_teach.backend import Tensor
+from rnn_teach.backend.structure import flatten, is_node
 from rnn_teach.layers.sequence import SequenceLayer
 
 
@@ -25,15 +25,15 @@ class Summary(Layer):
         return self.layer.summary(x, None, lengths)
 
     def value_with_pullback(self, x: Tensor, lengths: Any = None) -> tuple[Tensor, Pullback]:
-        if self._is_built_in():
+        if _has_summary_pullback(self.layer):
             summary, layer_pullback = self.layer._summary_with_pullback(x, lengths)
-        else:  # a subclass may summarise in its own way; the pullbacks that it calls still run
+        else:  # A subclass may summarise in its own way. The pullbacks that it calls still run.
             summary, layer_pullback = gradients.value_with_pullback(
                 lambda layer, x: layer.summary(x, None, lengths), self.layer, x
             )
 
         def pullback(d_summary: Tensor) -> tuple[Summary, Tensor]:
-            d_layer, d_x = layer_pullback(gradients.checked_gradient(d_summary, summary, "d_y"))
+            d_layer, d_x = layer_pullback(d_summary)
             return self.gradient(layer=d_layer), d_x
 
         return summary, pullback
@@ -42,15 +42,18 @@ class Summary(Layer):
     def batch_first(self) -> bool:
         return self.layer.batch_first
 
-    def _is_built_in(self) -> bool:
-        readers = [part for part in layers_in(self.layer) if isinstance(part, SequenceLayer)]
-        return all(
-            type(part).__module__.startswith(("rnn_teach.layers.", "rnn_teach.recurrent."))
-            for part in readers
-        )
-
     def _reads_ids(self, depth: int) -> bool:
-        return type(self) is Summary and self._is_built_in() and self.layer._reads_ids(depth)
+        is_unchanged = self._equations_from is Summary and _has_summary_pullback(self.layer)
+        return is_unchanged and self.layer._reads_ids(depth)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.layer!r})"
+
+
+def _has_summary_pullback(layer: SequenceLayer) -> bool:
+    """Whether the classes that wrote the equations wrote a pullback for their summaries too."""
+    kind = layer._equations_from
+    if "_summary_with_pullback" not in vars(kind):
+        return False
+    parts = flatten(list(vars(layer).values()), is_leaf=is_node)[0]
+    return all(_has_summary_pullback(part) for part in parts if isinstance(part, SequenceLayer))

@@ -28,7 +28,7 @@ from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer, Bidir
 from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.recurrent.reversed import ReversedRecurrentLayer
-from rnn_teach.recurrent.stacked import GRU, LSTM, RNN, MinGRU
+from rnn_teach.recurrent.standard import GRU, LSTM, RNN, MinGRU
 from rnn_teach.recurrent.summary import Summary
 
 LARGEST_DEPTH = 100_000_000  # of a OneHot, the only size that no array in the file bears out

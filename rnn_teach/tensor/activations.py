@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
-from rnn_teach.backend import Tensor, backend, xp
+from rnn_teach.backend import Tensor, backend, context, xp
+from rnn_teach.tensor.probabilities import latest_sigmoid
+
+_is_inside_layer = context.inside_layer.get
 
 
 def sigmoid(x: Tensor) -> Tensor:
     """1 / (1 + exp(−x)). Its derivative is y (1 − y), where y is its value."""
-    return backend.sigmoid(x)
+    y = backend.sigmoid(x)
+    if not _is_inside_layer():
+        latest_sigmoid.set(y)
+    return y
 
 
 def tanh(x: Tensor) -> Tensor:
     """Its derivative is 1 − y², where y is its value."""
-    return xp.tanh(x)
+    return backend.xp.tanh(x)
 
 
 def relu(x: Tensor) -> Tensor:

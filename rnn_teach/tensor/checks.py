@@ -20,7 +20,8 @@ def check_sizes(smallest: int = 1, **sizes: Any) -> None:
 def checked_ids(ids: Any, count: int, what: str, advice: str) -> Tensor:
     """`ids`, each of which must be a whole number from 0 to `count - 1`.
 
-    Compiled code cannot raise, so there a bad id becomes `count`, which its users turn into NaN.
+    Code that a user compiled with `jax.jit` cannot raise. There a bad id becomes `count`, which
+    its users turn into NaN.
     """
     ids = ids if backend.is_array(ids) else np.asarray(ids)
     if ids.size == 0:
@@ -31,7 +32,9 @@ def checked_ids(ids: Any, count: int, what: str, advice: str) -> Tensor:
         ids = ids.astype(int)
     known = backend.concrete(ids)
     if known is None:
-        return xp.where((ids < 0) | (ids >= count), count, ids)
+        is_valid = (ids >= 0) & (ids < count)
+        backend.require(is_valid)
+        return xp.where(is_valid, ids, count)
     if known.min() < 0 or known.max() >= count:
         position = tuple(np.argwhere((known < 0) | (known >= count))[0].tolist())
         raise ValueError(

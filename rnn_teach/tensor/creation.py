@@ -9,6 +9,7 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.backend import Tensor, backend, xp
+from rnn_teach.backend.private_names import trace_of
 from rnn_teach.backend.structure import is_float
 from rnn_teach.tensor.checks import check_sizes, checked_ids
 
@@ -136,8 +137,4 @@ def to_host(value: Any) -> Any:
 
     While a gradient is being taken a traced tensor stays as it is, so no gradient is cut off.
     """
-    return tree.map(lambda leaf: leaf if _is_traced(leaf) else np.asarray(leaf), value)
-
-
-def _is_traced(leaf: Any) -> bool:
-    return hasattr(leaf, "_trace")  # the name that autograd and JAX both use
+    return tree.map(lambda leaf: np.asarray(leaf) if trace_of(leaf) is None else leaf, value)

@@ -49,13 +49,16 @@ def hold(active: Tensor | None, new: Any, old: Any = None) -> Any:
         where = active.reshape(active.shape + (1,) * (new.ndim - active.ndim))
         return xp.where(where, new, np.zeros((), new.dtype) if old is None else old)
 
+    if type(new) is np.ndarray:
+        return select(new, old)
     return tree.map(select, new) if old is None else tree.map(select, new, old)
 
 
 def spoiled_unless(is_valid: Tensor, values: Any) -> Any:
-    """Compiled code cannot raise an error, so it answers bad lengths with NaN."""
+    """Code that a user compiled with `jax.jit` cannot raise, so it answers with NaN."""
     if backend.concrete(is_valid) is not None:
-        return values  # they have been checked
+        return values  # They have been checked.
+    backend.require(is_valid)
     return tree.map(lambda x: x + xp.where(is_valid, 0, np.nan) if is_float(x) else x, values)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from rnn_teach.backend import Tensor
+from rnn_teach.backend import Tensor, xp
 from rnn_teach.tensor.creation import Shape, as_tensor
 
 Seed = int | np.random.Generator | None
@@ -64,4 +64,4 @@ def initialized(
     values = as_tensor(initializer(shape, **{"seed": generator} if takes_seed else {}), np.float32)
     if values.shape != shape:
         raise ValueError(f"An initializer was asked for shape {shape}, but gave {values.shape}.")
-    return values
+    return xp.copy(values)  # It may give the same array for every gate.

@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.autodiff.pullbacks import is_stock
 from rnn_teach.backend import Tensor, backend
 from rnn_teach.cells.cell import State
 from rnn_teach.data.batching import pad
 from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.tensor import log_softmax, to_host
 from rnn_teach.tensor.checks import check_sizes
+from rnn_teach.tensor.probabilities import refuse_softmax
 
 Step = Callable[[np.ndarray, State], tuple[Tensor, State]]
 
@@ -71,6 +71,7 @@ def beam_search(
 
 
 def _log_probabilities(logits: Tensor) -> np.ndarray:
+    refuse_softmax(np.asarray(logits), "beam_search")
     scores = np.array(log_softmax(logits), np.float64)
     if np.isnan(scores).any():
         raise ValueError("The model's outputs are NaN, so there is no likeliest one.")
@@ -81,10 +82,10 @@ def translate(model: EncoderDecoder, source: Any, width: int = 3, max_steps: int
     """Beam search for the output that `model` finds likeliest, given one sequence of ids."""
     check_sizes(width=width)
     sources, lengths = padded_source(model, source)
-    memory, state = compiled(_read, model, sources, lengths)
+    memory, state = backend.call_compiled(_read, model, sources, lengths)
     memory, lengths = np.repeat(to_host(memory), width, axis=1), np.repeat(lengths, width)
     return beam_search(
-        lambda tokens, state: compiled(_write, model, tokens, state, memory, lengths),
+        lambda tokens, state: backend.call_compiled(_write, model, tokens, state, memory, lengths),
         state,
         start=model.end,
         end=model.end,
@@ -104,11 +105,6 @@ def padded_source(model: EncoderDecoder, source: Any) -> tuple[np.ndarray, np.nd
             "Use vocabulary.encode(text), or from a batch, sources[: lengths[0], 0]."
         )
     return pad([source], -(-len(source) // 32) * 32)
-
-
-def compiled(function: Callable[..., Any], model: EncoderDecoder, *arguments: Any) -> Any:
-    """`function(model, *arguments)`, compiled if the backend compiles."""
-    return backend.call_compiled(function, (model, *arguments), lambda: is_stock(model))
 
 
 def _read(model: EncoderDecoder, sources: Tensor, lengths: Tensor) -> tuple[Tensor, State]:

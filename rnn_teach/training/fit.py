@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -9,13 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.backend import backend
+from rnn_teach.autodiff.sharing import refuse_repeated_arrays
+from rnn_teach.backend.memory import kept
 from rnn_teach.backend.structure import is_float
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
+from rnn_teach.training.checkpoints import Checkpoints
 from rnn_teach.training.clipping import check_clip_norm
-from rnn_teach.training.loop import Loop, checked_batch
+from rnn_teach.training.evaluation import evaluator
+from rnn_teach.training.loop import Loop
 from rnn_teach.training.optimizers import Adam, Optimizer
+from rnn_teach.training.packing import Packing
+from rnn_teach.training.records import Records
 from rnn_teach.training.results import FitResult
 from rnn_teach.training.step import TrainingStep
 
@@ -31,7 +37,10 @@ def fit(
     clip_norm: float | None = None,
     validation: Iterable[Any] | Callable[[Any], float] | None = None,
     validate_every: int = 100,
+    patience: int | None = None,
     snapshot_every: int | None = None,
+    checkpoint: str | os.PathLike[str] | None = None,
+    checkpoint_every: int = 100,
     on_step: Callable[[int, float, float], Any] | None = None,
     seed: Seed = 0,
     devices: Sequence[Any] | None = None,
@@ -45,23 +54,35 @@ def fit(
     clip_norm: the longest gradient to step along.
     validation: held-out batches, or a function from a model to a number. It is measured before the
         first step, every `validate_every` steps and after the last, with dropout off.
+    patience: stop after this many validations in a row without a new lowest loss. The result's
+        model is then the one with the lowest.
     snapshot_every: keep the model this often, and at both ends.
+    checkpoint: a file that is written every `checkpoint_every` steps and at the end. If it is
+        already there, the same call goes on from it, exactly as if it had never stopped.
     on_step: called with the number of steps taken, the loss and the gradient's norm.
-    seed: decides what dropout drops.
+    seed: decides the draws of dropout, `rt.chance` and `rt.noise`.
     devices: JAX devices to split each batch over.
     """
-    check_sizes(validate_every=validate_every, snapshot_every=snapshot_every or 1)
+    check_sizes(validate_every=validate_every, checkpoint_every=checkpoint_every)
+    check_sizes(snapshot_every=snapshot_every or 1, patience=1 if patience is None else patience)
     if clip_norm is not None:
         check_clip_norm(clip_norm)
-    carrying = _carrying(loss)
-    start = _starting_point(model, optimizer, seed)
-    if carrying.initial_state is not None:
-        start = replace(start, state=carrying.initial_state)
+    if patience and validation is None:
+        raise ValueError("patience needs validation: held-out batches, or a function of the model.")
+    start, has_state = _starting_point(model, optimizer, seed), isinstance(loss, _Carrying)
+    if isinstance(loss, _Carrying):
+        if loss.initial_state is not None:
+            start = replace(start, state=tree.map(kept, loss.initial_state))
+        loss = loss.loss
     if validation is not None and not callable(validation):
-        validation = _evaluator(carrying.loss, list(validation))
-    step = TrainingStep(start.model, carrying.loss, start.optimizer, clip_norm, start.seed, devices)
-    loop = Loop(start, step, validation, validate_every, snapshot_every, on_step)
-    return loop.run(batches, progress)
+        validation = evaluator(loss, has_state, validation)
+    packing = Packing(start.model)
+    # The rate is an argument of each step, so one compiled step serves every schedule.
+    rule = replace(start.optimizer, learning_rate=0.0)
+    step = TrainingStep(packing, loss, has_state, rule, clip_norm)
+    records = Records(start, packing, validation, validate_every, snapshot_every, patience)
+    checkpoints = checkpoint and Checkpoints(checkpoint, checkpoint_every, step, start)
+    return Loop(step, records, checkpoints or None, on_step, devices).run(batches, progress)
 
 
 def fit_truncated(
@@ -81,16 +102,6 @@ def fit_truncated(
     return fit(model, _Carrying(loss, initial_state), chunks, optimizer, **options)
 
 
-def evaluate(model: Any, loss: Loss, batches: Iterable[Any]) -> float:
-    """The mean of `loss(model, *batch)`, each batch weighted by the size of its first array."""
-    return _evaluator(_carrying(loss).loss, batches)(model)
-
-
-def evaluate_truncated(model: Any, loss: Loss, chunks: Iterable[Any]) -> float:
-    """Like `evaluate`, for a loss that carries a state from chunk to chunk."""
-    return _evaluator(loss, chunks)(model)
-
-
 class _Carrying(NamedTuple):
     """A loss that takes a state and returns the next."""
 
@@ -98,39 +109,15 @@ class _Carrying(NamedTuple):
     initial_state: Any = None
 
 
-def _carrying(loss: Loss | _Carrying) -> _Carrying:
-    """An ordinary loss is one whose state is always None."""
-    if isinstance(loss, _Carrying):
-        return loss
-    return _Carrying(lambda model, _, *batch: (loss(model, *batch), None))
-
-
-def _evaluator(loss: Loss, batches: Iterable[Any]) -> Callable[[Any], float]:
-    compiled = backend.jit(lambda *arguments: loss(*arguments))
-
-    def mean_loss(model: Any) -> float:
-        losses, sizes, state = [], [], None
-        for batch in batches:
-            if batch is None:
-                state = None
-                continue
-            arguments = (model, state, *checked_batch(batch))
-            value, state = compiled(*arguments)
-            # Uncompiled, a bad token id raises its error where compiled code gives NaN.
-            losses.append(float(loss(*arguments)[0] if np.isnan(value) else value))
-            sizes.append(np.size(next(iter(tree.leaves(arguments[2:])), 0)))
-        if not losses:
-            raise ValueError("There were no batches to evaluate on.")
-        return float(np.average(losses, weights=sizes))
-
-    return mean_loss
-
-
 def _starting_point(model: Any, optimizer: Optimizer | None, seed: Seed) -> FitResult:
     if optimizer is not None and not isinstance(optimizer, Optimizer):
         raise TypeError(f"optimizer must be one such as rt.Adam(0.001), but got {optimizer!r}.")
     if isinstance(model, FitResult):
         optimizer = optimizer or model.optimizer
+        if optimizer.learning_rate is not model.optimizer.learning_rate:
+            model = replace(
+                model, schedule_start=model.steps
+            )  # A new schedule starts at its start.
         if type(optimizer) is type(model.optimizer):
             return replace(model, optimizer=optimizer)
         return replace(model, optimizer=optimizer, optimizer_state=optimizer.init(model.model))
@@ -138,6 +125,7 @@ def _starting_point(model: Any, optimizer: Optimizer | None, seed: Seed) -> FitR
         raise TypeError(
             f"fit trains a layer, or a tree of float arrays, but got {tree.outline(model)}."
         )
+    refuse_repeated_arrays(model)
     optimizer = optimizer or Adam()
     return FitResult(
         model=model,

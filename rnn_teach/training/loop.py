@@ -1,151 +1,172 @@
-"""The loop that `fit` and `fit_truncated` share: it feeds batches and keeps the records."""
+"""The loop that `fit` and `fit_truncated` share: it feeds batches, and checks each step."""
 
 from __future__ import annotations
 
 import math
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable, Sized
+from collections.abc import Callable, Iterable, Sequence, Sized
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.backend import backend
-from rnn_teach.tensor import as_tensor
+from rnn_teach.autodiff.value import time_axis
+from rnn_teach.backend import backend, context
+from rnn_teach.backend.threads import threads_for
+from rnn_teach.training.batches import checked_batch
+from rnn_teach.training.checkpoints import Checkpoints
+from rnn_teach.training.records import Records
 from rnn_teach.training.results import FitResult, NonFiniteError
 from rnn_teach.training.step import Position, TrainingStep
 
 
+class _Launched(NamedTuple):
+    batch: tuple[Any, ...]
+    before: Position
+    after: Position
+    report: Any
+    is_bad: Any
+
+
 @dataclass
 class Loop:
-    start: FitResult
     step: TrainingStep
-    validate: Callable[[Any], float] | None
-    validate_every: int
-    snapshot_every: int | None
+    records: Records
+    checkpoints: Checkpoints | None
     on_step: Callable[[int, float, float], Any] | None
-
-    def __post_init__(self) -> None:
-        start = self.start
-        position = Position(tree.to_vector(start.model), start.optimizer_state, start.state)
-        self._position = tree.map(self._placed, position)
-        self._history = list(zip(start.losses, start.gradient_norms, strict=True))
-        self._validation_losses, self._snapshots = (
-            dict(start.validation_losses),
-            dict(start.snapshots),
-        )
-        # The last position known to be sound, and its number of steps: one attribute, so that an
-        # interruption cannot come between them.
-        self._reached = self._position, start.steps
-        # Steps that are launched but not yet checked, so that a GPU need not wait for Python.
-        self._unchecked: deque[tuple[tuple[Any, ...], Position, Position, Any]] = deque()
-
-    def _placed(self, leaf: Any) -> Any:
-        devices = self.step.devices
-        return leaf if devices is None else backend.shard(leaf, devices, None)
+    devices: Sequence[Any] | None
 
     def run(self, batches: Iterable[Any], progress: bool) -> FitResult:
-        self._bar = _progress_bar(batches) if progress else None
+        first_step, remaining = self.records.start.steps, iter(batches)
+        if self.checkpoints:
+            self.records.begin_at(self.checkpoints.resume(remaining, self.on_step))
+        self._begin_at(self.records.start)
+        optimizer = self.records.start.optimizer
+        self._bar = _progress_bar(batches, self.steps - first_step) if progress else None
         try:
-            with backend.reusing_memory():
-                self._keep_records()
-                for batch in batches:
-                    self._launch(batch)
-                    while len(self._unchecked) > backend.steps_ahead:
-                        self._check_oldest()
-                while self._unchecked:
-                    self._check_oldest()
-                if self._reached[1] == self.start.steps:
+            with ExitStack() as threads:
+                self.records.keep(*self._reached)
+                for batch in () if self._is_over else remaining:
+                    if batch is None:  # A new stream begins.
+                        self._position = self._position._replace(state=None)
+                        continue
+                    batch, before = self._ready(batch, threads), self._position
+                    number = self.steps + len(self._unchecked)
+                    rate = float(optimizer.rate_at(number - self.records.start.schedule_start))
+                    with context.drawing_from(self._key(number)):
+                        (after, report), is_bad = backend.launch(self.step, before, batch, rate)
+                    self._position = after
+                    self._unchecked.append(_Launched(batch, before, after, report, is_bad))
+                    self._check_all_but(backend.steps_ahead)
+                    if self._is_over:
+                        break
+                self._check_all_but(0)
+                if self.steps == first_step:
                     raise ValueError(
                         "There were no batches to train on. A generator can be read only once, "
                         "so make it again."
                     )
-                self._keep_records(is_last=True)
+                self._save_checkpoint()
+                self.records.keep(*self._reached, is_last=True)
         except KeyboardInterrupt:
             print(
-                f"Interrupted after {self._reached[1]} steps. The result holds the model so far; "
+                f"Interrupted after {self.steps} steps. The result holds the model so far; "
                 "give it to fit in place of a model to go on.",
                 file=sys.stderr,
             )
             return replace(self._result(), interrupted=True)
         except Exception as error:
-            if not isinstance(error, NonFiniteError) and self._reached[1] > self.start.steps:
+            if not isinstance(error, NonFiniteError) and self.steps > first_step:
                 error.result = self._result()  # type: ignore[attr-defined]
-                error.add_note(
-                    f"The {self._reached[1]} steps before it are in this error's .result."
-                )
+                error.add_note(f"The {self.steps} steps before it are in this error's .result.")
             raise
         finally:
             if self._bar is not None:
                 self._bar.close()
         return self._result()
 
-    def _launch(self, batch: Any) -> None:
-        if batch is None:  # a new stream begins
-            self._position = self._position._replace(state=None)
-            return
-        batch, before = checked_batch(batch), self._position
-        self._position, report = self.step(before, batch, self._reached[1] + len(self._unchecked))
-        self._unchecked.append((batch, before, self._position, report))
+    @property
+    def steps(self) -> int:
+        return self._reached[1]
 
-    def _check_oldest(self) -> None:
-        batch, before, after, report = self._unchecked.popleft()
-        number = self._reached[1]
-        loss, norm, sum_of_weights = np.asarray(report).tolist()
-        if not math.isfinite(loss + norm + sum_of_weights):
-            raise NonFiniteError(number, *self.step.diagnose(before, batch, number), self._result())
-        self._history.append((loss, norm))
-        self._reached = after, number + 1
-        self._keep_records()
+    def _begin_at(self, start: FitResult) -> None:
+        model = start.model if start.last_model is None else start.last_model
+        position = Position(self.step.packing.vector(model), start.optimizer_state, start.state)
+        self._position = tree.map(lambda leaf: self._placed(leaf, None), position)
+        # The last position known to be sound, and its number of steps. They are one attribute, so
+        # that an interruption cannot come between them.
+        self._reached = self._position, start.steps
+        # Steps that are launched but not yet checked, so that a GPU need not wait for Python.
+        self._unchecked: deque[_Launched] = deque()
+        self._last_batch: tuple[Any, ...] | None = None
+        self._is_over = bool(
+            self.checkpoints and self.checkpoints.has_resumed and start.stopped_early
+        )
+        self._has_threads = False
+        self._batch_axis = 1 - time_axis(model) if self.devices else 0
+
+    def _ready(self, batch: Any, threads: ExitStack) -> tuple[Any, ...]:
+        batch = checked_batch(batch)
+        if not self._has_threads:
+            threads.enter_context(threads_for((self._position.weights, batch)))
+            self._has_threads = True
+        return batch if self.devices is None else tree.map(self._split_over_devices, batch)
+
+    def _key(self, number: int) -> np.ndarray:
+        """Each step's noise depends only on the seed and its number, so a run can be resumed."""
+        high, low = divmod(self.records.start.seed, 2**32)
+        return np.array([(high + number * 0x9E3779B9) % 2**32, low], np.uint32)
+
+    def _check_all_but(self, count: int) -> None:
+        while len(self._unchecked) > count and not self._is_over:
+            self._check(self._unchecked.popleft())
+
+    def _check(self, launched: _Launched) -> None:
+        number, (loss, norm, sum_of_weights) = self.steps, np.asarray(launched.report).tolist()
+        is_bad = launched.is_bad is not None and np.asarray(launched.is_bad)
+        if is_bad or not math.isfinite(loss + norm + sum_of_weights):
+            found = self.step.diagnose(
+                launched.before, launched.batch, self._key(number), not number
+            )
+            raise NonFiniteError(number, *found, self._result())
+        self.records.history.append((loss, norm))
+        self._reached, self._last_batch = (launched.after, number + 1), launched.batch
+        self.records.keep(*self._reached)
+        self._is_over = self.records.has_lost_patience(number + 1)
         if self._bar is not None:
             self._bar.set_postfix_str(f"loss {loss:.3f}", refresh=False)
             self._bar.update()
         if self.on_step:
             self.on_step(number + 1, loss, norm)
+        if self.checkpoints and (number + 1) % self.checkpoints.every == 0:
+            self._save_checkpoint()
 
-    def _keep_records(self, is_last: bool = False) -> None:
-        position, steps = self._reached
-        if self.snapshot_every and (is_last or steps % self.snapshot_every == 0):
-            self._snapshots[steps] = self.step.model_at(position)
-        is_due = is_last or steps % self.validate_every == 0
-        if self.validate and is_due and steps not in self._validation_losses:
-            self._validation_losses[steps] = float(self.validate(self.step.model_at(position)))
+    def _save_checkpoint(self) -> None:
+        if self.checkpoints and self._last_batch is not None:
+            self.checkpoints.save(self._result(), self._last_batch)
+            self._last_batch = None
+
+    def _split_over_devices(self, array: Any) -> Any:
+        """The choice of axis affects only speed: the result is that of the whole batch."""
+        if not backend.is_array(array):
+            return array
+        axis = self._batch_axis if array.ndim > 1 else 0
+        divides = array.ndim > 0 and array.shape[axis] % len(self.devices or ()) == 0
+        return self._placed(array, axis if divides else None)
+
+    def _placed(self, leaf: Any, axis: int | None) -> Any:
+        return leaf if self.devices is None else backend.shard(leaf, self.devices, axis)
 
     def _result(self) -> FitResult:
-        position, steps = self._reached
-        losses, norms = np.array(self._history[:steps]).reshape(-1, 2).T
-        return replace(
-            self.start,
-            model=self.step.model_at(position),
-            losses=losses,
-            gradient_norms=norms,
-            validation_losses=self._validation_losses,
-            snapshots=self._snapshots,
-            optimizer_state=position.optimizer_state._replace(
-                step=int(position.optimizer_state.step)
-            ),
-            state=position.state,
-            interrupted=False,
-        )
+        return self.records.result(*self._reached)
 
 
-def checked_batch(batch: Any) -> tuple[Any, ...]:
-    if not isinstance(batch, tuple | list):
-        raise TypeError(
-            f"Each batch must be a tuple of the loss's arguments, such as (x, y), but got "
-            f"{tree.outline(batch)}.\nTo train on one batch for 100 steps, pass [(x, y)] * 100."
-        )
-    # Each number of a list would otherwise be a separate argument of the compiled step.
-    return tuple(as_tensor(part) if _is_list_of_numbers(part) else part for part in batch)
+def _progress_bar(batches: Iterable[Any], done: int) -> Any:
+    from tqdm.auto import tqdm  # In a notebook it loads the widgets, so it is imported late.
 
-
-def _is_list_of_numbers(part: Any) -> bool:
-    return isinstance(part, list) and all(isinstance(x, int | float) for x in tree.leaves(part))
-
-
-def _progress_bar(batches: Iterable[Any]) -> Any:
-    from tqdm.auto import tqdm  # imported late: in a notebook it loads the widget machinery
-
-    return tqdm(total=len(batches) if isinstance(batches, Sized) else None, unit="step")
+    return tqdm(
+        total=len(batches) if isinstance(batches, Sized) else None, initial=done, unit="step"
+    )

@@ -9,17 +9,15 @@ for x, y in batches:
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from rnn_teach import tree
+from rnn_teach.autodiff.sharing import refuse_repeated_arrays
 from rnn_teach.backend import Tensor, xp
-from rnn_teach.tensor.checks import check_sizes
+from rnn_teach.training.packing import Packing
+from rnn_teach.training.schedules import Schedule, rate_at
 
-Schedule = Callable[[Any], Any]
 Averages = tuple[Tensor, ...]
 
 
@@ -33,10 +31,12 @@ class Optimizer:
     """`learning_rate` is a number, or a function of the number of steps taken.
 
     Every weight is updated by the same rule, so a subclass's `direction` sees the whole gradient
-    as one vector.
+    as one vector. `weight_decay` takes that share of each weight away at every step, times the
+    learning rate and apart from the gradient, as in AdamW (Loshchilov and Hutter, 2019).
     """
 
     learning_rate: float | Schedule
+    weight_decay: float = field(default=0.0, kw_only=True)
     number_of_averages: ClassVar[int] = 0
 
     def direction(self, gradient: Tensor, averages: Averages, step: Any) -> tuple[Tensor, Averages]:
@@ -44,7 +44,8 @@ class Optimizer:
         raise NotImplementedError
 
     def init(self, model: Any) -> OptimizerState:
-        zeros = xp.zeros_like(tree.to_vector(model))
+        refuse_repeated_arrays(model)
+        zeros = xp.zeros_like(Packing(model).vector(model))
         return OptimizerState(0, (zeros,) * self.number_of_averages)
 
     def update(
@@ -52,23 +53,28 @@ class Optimizer:
     ) -> tuple[Any, OptimizerState]:
         """The model after one step, and the state for the next."""
         tree.matching_leaves(gradients, model, "The gradient")
-        weights, gradient = tree.to_vector(model), tree.to_vector(gradients)
+        packing = Packing(model)
+        weights, gradient = packing.vector(model), packing.vector(gradients)
         weights, state = self.update_vector(weights, gradient, state, self.rate_at(state.step))
-        return tree.from_vector(weights, model), state
+        return packing.model(weights), state
 
     def update_vector(
         self, weights: Tensor, gradient: Tensor, state: OptimizerState, rate: Any
     ) -> tuple[Tensor, OptimizerState]:
         direction, averages = self.direction(gradient, state.averages, state.step + 1)
+        if self.weight_decay:
+            direction = direction + float(self.weight_decay) * weights
         change = xp.asarray(rate, weights.dtype) * direction
         return weights - change, OptimizerState(state.step + 1, averages)
 
     def rate_at(self, step: Any) -> Any:
-        return self.learning_rate(step) if callable(self.learning_rate) else self.learning_rate
+        return rate_at(self.learning_rate, step)
 
     def __post_init__(self) -> None:
         if not callable(self.learning_rate) and not 0 <= self.learning_rate < math.inf:
             raise ValueError(f"learning_rate must be 0 or more, but got {self.learning_rate}.")
+        if not 0 <= self.weight_decay < math.inf:
+            raise ValueError(f"weight_decay must be 0 or more, but got {self.weight_decay}.")
         for name in vars(self).keys() & {"momentum", "beta1", "beta2"}:
             if not 0 <= (decay := getattr(self, name)) < 1:
                 raise ValueError(f"{name} must be from 0 up to but not 1, but got {decay}.")
@@ -107,15 +113,3 @@ class Adam(Optimizer):
         scale, floor = xp.asarray([1 / warmed1, self.epsilon]) * warmed2**0.5
         direction = mean / (xp.sqrt(mean_square) + floor.astype(mean.dtype))
         return direction * scale.astype(mean.dtype), (mean, mean_square)
-
-
-def cosine_decay(learning_rate: float, steps: int) -> Schedule:
-    """A rate that falls smoothly from `learning_rate` to a twentieth of it over `steps`."""
-    check_sizes(steps=steps)
-
-    def rate_at(step: Any) -> Any:
-        maths = np if isinstance(step, int) else xp  # a compiled loop's step is traced
-        remaining = (1 + maths.cos(math.pi * maths.minimum(step / steps, 1))) / 2
-        return learning_rate * (0.05 + 0.95 * remaining)
-
-    return rate_at

@@ -15,6 +15,7 @@ class FitResult:
     """Give it to `fit` in place of a model to go on from where it stopped."""
 
     model: Any
+    """The model after the last step. With `patience`, the one with the lowest validation loss."""
     losses: np.ndarray
     """Each step's loss, measured before that step's update."""
     gradient_norms: np.ndarray
@@ -29,6 +30,13 @@ class FitResult:
     """The recurrent state that `fit_truncated` was carrying."""
     seed: int
     interrupted: bool = False
+    schedule_start: int = 0
+    """The step at which the optimizer's schedule began."""
+    best_step: int | None = None
+    """With `patience`, the number of steps that `model` had taken."""
+    last_model: Any = None
+    """With `patience`, the model after the last step. Training goes on from it."""
+    stopped_early: bool = False
 
     @property
     def steps(self) -> int:
@@ -36,7 +44,8 @@ class FitResult:
 
     def __repr__(self) -> str:
         last = f", last loss {self.losses[-1]:.4g}" if self.steps else ""
-        return f"FitResult({self.steps} steps{last}{', interrupted' * self.interrupted})"
+        best = "" if self.best_step is None else f", best at step {self.best_step}"
+        return f"FitResult({self.steps} steps{last}{best}{', interrupted' * self.interrupted})"
 
 
 class NonFiniteError(FloatingPointError):
@@ -47,4 +56,8 @@ class NonFiniteError(FloatingPointError):
             f"Training stopped at step {step} (counting from 0): {what}.\n{cause}\n"
             "The last good model is this error's .model; in a notebook, sys.last_value.model."
         )
-        self.step, self.result, self.model = step, result, result.model
+        self.step, self.what, self.cause = step, what, cause
+        self.result, self.model = result, result.model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.step, self.what, self.cause, self.result), vars(self)

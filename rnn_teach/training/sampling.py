@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.autodiff.pullbacks import is_stock
 from rnn_teach.autodiff.value import layers_in
 from rnn_teach.backend import Tensor, backend
 from rnn_teach.cells.cell import State
 from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
-from rnn_teach.recurrent.fast.single_steps import stepper
+from rnn_teach.recurrent.fast.single_steps import one_step
 from rnn_teach.tensor import as_tensor, to_host
 from rnn_teach.tensor.checks import check_sizes
+from rnn_teach.tensor.probabilities import refuse_softmax
 from rnn_teach.tensor.random import Seed
 
 _STEPS_AT_ONCE = 256  # bounds the noise held in memory
@@ -37,6 +37,7 @@ def sample(
             f"Sampling needs a logit for each token at each step, not {outputs.shape}."
         )
     logits = model._time_first(outputs)[-1]
+    refuse_softmax(logits, "sample")
     # Steps are not checked, so see once that the model can read all that it can write.
     model.run(np.full_like(to_host(batch), logits.shape[-1] - 1, int), state)
 
@@ -45,7 +46,7 @@ def sample(
         # The largest of the logits plus Gumbel noise is a draw from their softmax.
         noise = generator.gumbel(size=(min(_STEPS_AT_ONCE, length - done), *logits.shape))
         arguments = (model, logits, state, (temperature * noise).astype(logits.dtype))
-        (logits, state), ids = backend.call_compiled(_write, arguments, lambda: is_stock(model))
+        (logits, state), ids = backend.call_compiled(_write, *arguments)
         written.append(to_host(ids))
     if np.isnan(to_host(logits)).any():
         raise ValueError("The model's outputs are NaN, so there is nothing to draw from.")
@@ -54,7 +55,7 @@ def sample(
 
 
 def _write(model: SequenceLayer, logits: Tensor, state: State, noise: Tensor) -> Any:
-    step = stepper(model, model.batch_first)
+    step = one_step(model, model.batch_first)
 
     def draw(carry: Any, noise: Tensor) -> tuple[Any, Tensor]:
         logits, state = carry

@@ -1,5 +1,5 @@
-import inspect
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -66,7 +66,7 @@ def test_every_operation_has_a_real_line_and_every_step_tells_the_whole_story(ki
     found = operations(walk_through(isolate(cell, X, Y)))
     for operation in found:
         source = operation.statement.source
-        assert source.code and source.code in inspect.getsource(sys.modules[source.module])
+        assert source.code and source.code in Path(source.file).read_text(encoding="utf-8")
     backward = [op for op in found if op.kind not in ("forward", "fork", "start")]
     assert [op.step for op in backward] == sorted((op.step for op in backward), reverse=True)
     for t in range(STEPS):
@@ -138,7 +138,7 @@ def test_a_recording_keeps_what_each_line_saw_even_if_it_is_changed_in_place(ter
         return total
 
     before = sys.gettrace()
-    _, (_, *additions) = record(add_up, lambda _, function: function == "add_up")
+    _, (_, *additions) = record(add_up, lambda code: code.co_name == "add_up")
     assert sys.gettrace() is before
     assert [s.results["total"][0] for s in additions] == list(np.cumsum(terms))
     assert [s.operands["total"][0] for s in additions] == [0, *np.cumsum(terms)[:-1]]

@@ -33,8 +33,8 @@ class Nested(rt.Cell):
 
 class WrongPullback(rt.BasicRNNCell):
     def step_pullback(self, saved, d_output, d_state, transposed):
-        d_terms, d_previous = super().step_pullback(saved, d_output, d_state, transposed)
-        return d_terms, 2 * d_previous
+        *d_products, d_previous = super().step_pullback(saved, d_output, d_state, transposed)
+        return *d_products, 2 * d_previous
 
 
 class Linear(rt.Cell):

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import rnn_teach as rt
 from rnn_teach import xp
+from rnn_teach.inspection.experiments import adjustments
 from rnn_teach.inspection.measures import gradient_flow as flow
 from rnn_teach.inspection.measures.wires import wires
 
@@ -34,7 +35,7 @@ def linear_cell(radius):
 @settings(derandomize=True, deadline=None, max_examples=15)
 @given(st.floats(0.1, 5))
 def test_a_scaled_rotation_gives_its_radius_to_the_power_of_the_lag(radius):
-    cell = flow.scale_recurrent_weights(linear_cell(1), radius)
+    cell = adjustments.scale_recurrent_weights(linear_cell(1), radius)
     expected = np.sqrt(UNITS) * radius ** np.arange(STEPS)[::-1]
     np.testing.assert_allclose(only(rt.trace(cell, X)).norms, expected, rtol=1e-4)
 
@@ -47,7 +48,7 @@ def test_norms_hold_where_squares_would_not():
 
 @pytest.mark.parametrize("kind", GATED)
 def test_with_no_recurrent_weights_the_gated_path_is_the_whole_gradient(kind):
-    cell = flow.scale_recurrent_weights(jiggled(kind(FEATURES, UNITS, seed=0)), 0)
+    cell = adjustments.scale_recurrent_weights(jiggled(kind(FEATURES, UNITS, seed=0)), 0)
     layer = rt.BidirectionalRecurrentLayer(cell, cell)
     for found in flow.gradient_flows(rt.trace(layer, X, step=3, lengths=[9, 7]), 1).values():
         np.testing.assert_allclose(found.path_norms, found.norms, rtol=1e-4)
@@ -96,19 +97,21 @@ def test_truncation_matches_running_the_last_chunk_from_a_carried_state():
 @pytest.mark.parametrize("kind", GATED)
 def test_forget_bias_moves_only_the_gate_that_keeps(kind):
     cell = jiggled(kind(FEATURES, UNITS, seed=0))
-    before, after = (rt.trace(c, X[:1]).values for c in (cell, flow.shift_forget_bias(cell, 1.5)))
+    before, after = (
+        rt.trace(c, X[:1]).values for c in (cell, adjustments.shift_forget_bias(cell, 1.5))
+    )
     gate = "forget" if kind is rt.LSTMCell else "update"
     odds = [values[gate] / (1 - values[gate]) for values in (before, after)]
     np.testing.assert_allclose(np.log(odds[1] / odds[0]), 1.5, rtol=1e-4)
     for other in before.keys() - {gate, "hidden"}:
         np.testing.assert_allclose(after[other], before[other], atol=1e-6)
-    assert not flow.has_forget_bias(kind(FEATURES, UNITS, bias=False))
+    assert not adjustments.has_forget_bias(kind(FEATURES, UNITS, bias=False))
 
 
 @pytest.mark.parametrize("kind", [*GATED, rt.BasicRNNCell])
 def test_scaling_leaves_what_the_input_does(kind):
     cell = jiggled(kind(FEATURES, UNITS, seed=0))
-    scaled = flow.scale_recurrent_weights(cell, 3)
+    scaled = adjustments.scale_recurrent_weights(cell, 3)
     first_step = [c(X[0], c.zero_state(X[0])).output for c in (cell, scaled)]
     np.testing.assert_allclose(*first_step, atol=1e-6)
 

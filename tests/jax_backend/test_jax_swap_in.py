@@ -112,6 +112,6 @@ def test_patching_a_built_in_pullback_takes_effect_at_once(monkeypatch):
     gradient = rt.grad(lambda layer: xp.sum(layer(x)))
     assert rt.global_norm(gradient(layer)) > 0
     monkeypatch.setattr(
-        rt.BasicRNNCell, "step_pullback", lambda self, saved, d, *_: ((0 * d,), 0 * d)
+        rt.BasicRNNCell, "step_pullback", lambda self, saved, d, *_: (0 * d, 0 * d, 0 * d)
     )
     assert rt.global_norm(gradient(layer)) == 0

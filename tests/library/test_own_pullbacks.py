@@ -186,7 +186,7 @@ def test_a_gradient_of_the_wrong_form_is_never_broadcast(gradients):
         rt.grad(lambda pair: xp.sum(add(*pair)))((X, X))
 
 
-@pytest.mark.parametrize("kind", thinned([*BUILT_IN, "own_pullback", "nested", "no_pullback"], 5))
+@pytest.mark.parametrize("kind", thinned([*BUILT_IN, "own_pullback"], 5))
 def test_check_pullback_passes_what_is_right_even_in_float32(kind):
     cell, x = cell_of(kind).astype(np.float32), sequences(np.float32)
     assert rt.compare_pullback(cell, x[0]).matches

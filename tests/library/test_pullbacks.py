@@ -30,9 +30,9 @@ from specimens import (
 
 import rnn_teach as rt
 from rnn_teach import xp
-from rnn_teach.recurrent import bptt as plain_loop
-from rnn_teach.recurrent.fast import parallel_scan as parallel_loop
-from rnn_teach.recurrent.fast import staged_loop as fast_loop
+from rnn_teach.recurrent import wrappers
+from rnn_teach.recurrent.fast import parallel_scan, traced_loop
+from rnn_teach.recurrent.fast.choice import loop_for
 
 
 def assert_right(forward, with_pullback, *arguments):
@@ -160,9 +160,12 @@ def test_layer(name):
 
 
 @pytest.mark.parametrize("active", thinned([rt.length_mask(LENGTHS, 5), None], 2))
-@pytest.mark.parametrize("kind", BUILT_IN)
-def test_the_fast_and_parallel_loops_equal_the_plain_one(kind, active):
-    cell, special = cell_of(kind), parallel_loop if kind == "min_gru" else fast_loop
+@pytest.mark.parametrize("kind", CELLS)
+def test_each_faster_loop_equals_the_textbook_one(kind, active):
+    cell = cell_of(kind)
+    special = loop_for(cell) if kind in BUILT_IN else traced_loop
+    assert special is not wrappers
+    d_final = randomized(rt.tree.zero_gradient(cell.zero_state(X[0])), 1)
     state = randomized(cell.zero_state(X[0]))
 
     def through(loop):
@@ -170,11 +173,11 @@ def test_the_fast_and_parallel_loops_equal_the_plain_one(kind, active):
             return sequences if active is None else sequences * active[..., None]
 
         (outputs, final), pullback = loop.unroll_with_pullback(cell, X, state, active)
-        d_cell, d_x, d_state = pullback(rt.RNNOutput(real(normal(5, 2, 4)), randomized(final)))
+        d_cell, d_x, d_state = pullback(rt.RNNOutput(real(normal(5, 2, 4)), d_final))
         plain_outputs = loop.unroll(cell, X, state, active).output
         return real(outputs), real(plain_outputs), final, d_cell, real(d_x), d_state
 
-    assert_close(*rt.jit(lambda: (through(special), through(plain_loop)))())
+    assert_close(*rt.jit(lambda: (through(special), through(wrappers)))())
 
 
 @examples(20)
@@ -183,7 +186,7 @@ def test_the_parallel_scan_equals_a_loop_at_any_length(steps):
     keep, add, expected = normal(steps, 2), normal(steps, 2, seed=1), [normal(2)]
     for t in range(steps):
         expected.append(keep[t] * expected[-1] + add[t])
-    assert_close(rt.jit(parallel_loop.linear_scan)(keep, add, normal(2)), np.array(expected[1:]))
+    assert_close(rt.jit(parallel_scan.linear_scan)(keep, add, normal(2)), np.array(expected[1:]))
 
 
 def test_second_derivatives_are_right():

@@ -46,7 +46,7 @@ def test_states_vocabularies_and_containers_from_the_first_release_load():
 
 def test_every_public_layer_can_be_saved_and_has_a_kept_file():
     classes = {x for x in vars(rt).values() if isinstance(x, type) and issubclass(x, rt.Layer)}
-    bases = {rt.Layer, rt.Cell, rt.StagedCell, rt.SequenceLayer}
+    bases = {rt.Layer, rt.Cell, rt.StagedCell, rt.LinearCell, rt.SequenceLayer}
     assert {kind.__name__ for kind in classes - bases} <= KINDS.keys() & MODELS.keys()
 
 

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from specimens import (
-    Leaky,
     Nested,
     assert_close,
     examples,
@@ -146,15 +145,6 @@ def test_a_fixed_layer_computes_the_same_and_only_the_rest_trains():
     trained = rt.fit(model, lambda m: xp.sum(m(x)), [()] * 2, progress=False).model
     assert trained[1] == model[1] and not np.any(trained[0].bias) and trained[0] != first
     assert_close(rt.trace(model[1], x).values, rt.trace(reservoir, x).values, 1e-6)
-
-
-def test_a_cell_passed_twice_becomes_two_cells_in_training():
-    cell = randomized(Leaky(3, 4))
-    layer = rt.BidirectionalRecurrentLayer(cell, cell)
-    apart = rt.grad(lambda layer: xp.sum(layer(sequences())))(layer)
-    tied = rt.grad(lambda c: xp.sum(rt.BidirectionalRecurrentLayer(c, c)(sequences())))(cell)
-    assert apart.forward != apart.backward
-    assert_close(tied, apart.forward.cell + apart.backward.cell)
 
 
 def test_a_class_can_be_defined_again():

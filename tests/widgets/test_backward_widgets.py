@@ -20,7 +20,7 @@ class Forgetful(rt.BasicRNNCell):
     def step_pullback(self, hidden, d_output, d_state, transposed):
         d_total = (d_output + d_state) * (1 - hidden**2)  # <b>mine</b>
         d_previous = d_total @ transposed / 2
-        return (d_total,), d_previous
+        return d_total, d_total, d_previous
 """
 
 

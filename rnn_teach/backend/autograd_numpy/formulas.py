@@ -11,9 +11,9 @@ from typing import Any
 import autograd.numpy as anp
 import numpy as np
 from autograd.numpy.numpy_boxes import ArrayBox
-from autograd.tracer import getval
 
 from rnn_teach.backend.autograd_numpy.rules import Function, xp
+from rnn_teach.backend.private_names import getval
 
 
 def cumprod(x: Any, axis: int | None = None) -> Any:

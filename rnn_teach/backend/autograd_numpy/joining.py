@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import autograd.numpy as anp
@@ -12,6 +13,8 @@ from autograd.extend import SparseObject, defvjp, defvjp_argnums, primitive, vsp
 from autograd.numpy.numpy_boxes import ArrayBox
 
 from rnn_teach.backend.autograd_numpy.rules import CORRECTED, Function, moves_elements, xp
+
+_SLICING = {int, slice, type(None), type(...)}
 
 
 @primitive
@@ -28,10 +31,18 @@ def _put_back(gradient: Any, index: Any, space: Any) -> SparseObject:
     return SparseObject(space, add_to)
 
 
+def is_slice(index: Any) -> bool:
+    """Whether an index is of the kind that never picks an element twice."""
+    return _SLICING.issuperset(map(type, index if type(index) is tuple else (index,)))
+
+
+def put_back(gradient: Any, index: Any, whole: np.ndarray) -> Any:
+    return _put_back(gradient, index, vspace(whole))
+
+
 def _piece_rule(_: Any, x: Any, index: Any) -> Function:
     space = vspace(x)
-    parts = index if isinstance(index, tuple) else (index,)
-    if all(part is None or part is ... or type(part) in (int, slice) for part in parts):
+    if is_slice(index):
         return lambda g: _put_back(g, index, space)
     return moves_elements(lambda positions: positions[index])(_, x)  # may repeat an element
 
@@ -51,7 +62,24 @@ def split(x: Any, sections: Any, axis: int = 0) -> list[Any]:
         if left_over:
             raise ValueError(f"Cannot split {x.shape[axis]} elements into {sections} equal parts.")
         sections = [size * part for part in range(1, sections)]
-    return [x[_along(axis, x.ndim, slice(*ends))] for ends in pairwise([0, *sections, None])]
+    return [x[index] for index in _pieces(tuple(sections), axis, x.ndim)]
+
+
+@functools.lru_cache(maxsize=256)
+def _pieces(cuts: tuple[int, ...], axis: int, ndim: int) -> list[tuple[Any, ...]]:
+    return [_along(axis, ndim, slice(*ends)) for ends in pairwise([0, *cuts, None])]
+
+
+def array_split(x: Any, sections: Any, axis: int = 0) -> list[Any]:
+    return [xp.take(x, at, axis) for at in np.array_split(np.arange(np.shape(x)[axis]), sections)]
+
+
+def hsplit(x: Any, sections: Any) -> list[Any]:
+    return split(x, sections, min(1, x.ndim - 1))
+
+
+def vsplit(x: Any, sections: Any) -> list[Any]:
+    return split(x, sections, 0)
 
 
 @primitive
@@ -61,7 +89,7 @@ def _concatenate(axis: int, *arrays: Any) -> np.ndarray:
 
 def _concatenate_rule(argnums: Any, _: Any, args: Any, kwargs: Any) -> Function:
     axis, *arrays = args
-    ends = np.cumsum([anp.shape(array)[axis] for array in arrays[:-1]], dtype=int).tolist()
+    ends = list(accumulate(np.shape(array)[axis] for array in arrays[:-1]))
 
     def pullback(g: Any) -> list[Any]:
         pieces = split(g, ends, axis)
@@ -81,15 +109,27 @@ def concatenate(arrays: Iterable[Any], axis: int | None = 0) -> Any:
 
 
 def stack(arrays: Iterable[Any], axis: int = 0) -> Any:
+    arrays = list(arrays)
+    if axis == 0 and {*map(type, arrays)} == {np.ndarray}:
+        return np.array(arrays)
     return concatenate([anp.expand_dims(array, axis) for array in arrays], axis)
 
 
 def asarray(values: Any, dtype: Any = None) -> Any:
+    if type(values) is np.ndarray:
+        return np.asarray(values, dtype)
     if isinstance(values, list | tuple) and _holds_a_box(values):
         values = stack([asarray(value) for value in values])
     if isinstance(values, ArrayBox):
         return values if dtype in (None, values.dtype) else values.astype(dtype)
     return np.asarray(values, dtype)
+
+
+def array(values: Any, dtype: Any = None, **options: Any) -> Any:
+    if not _holds_a_box(values):
+        return np.array(values, dtype, **options)
+    values = asarray(values, dtype)
+    return values.reshape((1,) * (options.get("ndmin", 0) - values.ndim) + values.shape)
 
 
 def _holds_a_box(values: Any) -> bool:
@@ -114,5 +154,8 @@ def unstack(x: Any, axis: int = 0) -> tuple[Any, ...]:
 
 FUNCTIONS: dict[str, Function] = {"concat": concatenate} | {
     function.__name__: function
-    for function in (split, concatenate, stack, unstack, asarray, full, full_like)
+    for function in (
+        *(split, array_split, hsplit, vsplit, unstack),
+        *(concatenate, stack, asarray, array, full, full_like),
+    )
 }

@@ -8,10 +8,10 @@ from typing import Any
 
 import autograd.numpy as anp
 import numpy as np
-from autograd.core import primitive_vjps
 from autograd.extend import defvjp, defvjp_argnums, primitive
 from autograd.numpy.numpy_boxes import ArrayBox
-from autograd.numpy.numpy_vjps import unbroadcast_f
+
+from rnn_teach.backend.private_names import astype, primitive_vjps, unbroadcast_f
 
 Function = Callable[..., Any]
 
@@ -24,7 +24,8 @@ CORRECTED: dict[Function, Function] = {}
 `rt.grad` looks here, which also corrects methods such as `x.repeat(...)`.
 """
 
-THEIRS = {getattr(theirs, "fun", None): theirs for theirs in primitive_vjps}  # by NumPy's function
+AUTOGRADS_OWN = list(primitive_vjps)
+THEIRS = {getattr(theirs, "fun", None): theirs for theirs in AUTOGRADS_OWN}  # by NumPy's function
 
 
 def _correct(name: str, *rules: Function | None) -> None:
@@ -115,7 +116,7 @@ def _astype_rule(y: Any, x: Any, *args: Any, **kwargs: Any) -> Function:
 _correct("clip", _clip_rule)
 _correct("prod", _prod_rule)
 defvjp(_astype_rule, _astype_rule)
-CORRECTED[anp.numpy_wrapper._astype] = _astype_rule
+CORRECTED[astype] = _astype_rule
 
 
 def _refusing_ignored_options(name: str) -> None:

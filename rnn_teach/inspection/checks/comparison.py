@@ -75,7 +75,7 @@ def compare(
     """
     wanted, found, timed = _by_name(expected), _by_name(actual), tuple(timed)
     wanted = {name: np.asarray(value) for name, value in wanted.items()}
-    noise = NOISE * max((_largest(value) for value in wanted.values()), default=0)
+    noise = NOISE * max((largest(value) for value in wanted.values()), default=0)
     parts = []
     for name, value in wanted.items():
         has_time = value.ndim > 0 and any(_is_within(name, branch) for branch in timed)
@@ -100,7 +100,8 @@ def _is_within(name: str, branch: str) -> bool:
     return name == branch or name.startswith((f"{branch}.", f"{branch}["))
 
 
-def _largest(values: np.ndarray, axis: Any = None) -> Any:
+def largest(values: np.ndarray, axis: Any = None) -> Any:
+    """The size of the largest finite value."""
     return np.where(np.isfinite(values), np.abs(values.astype(float)), 0).max(axis, initial=0)
 
 
@@ -124,7 +125,7 @@ def _compare(
     with np.errstate(invalid="ignore", over="ignore"):
         gaps = np.where(actual == expected, 0, np.abs(actual.astype(float) - expected))
         gaps = np.where(np.isnan(gaps), np.inf, gaps).max(within_a_step, initial=0)
-        scale = np.maximum(_largest(expected, within_a_step), noise / tolerance)
+        scale = np.maximum(largest(expected, within_a_step), noise / tolerance)
         errors = np.atleast_1d(gaps / np.maximum(scale, np.finfo(float).tiny))
     step_errors, wrong = errors if has_time else None, np.flatnonzero(errors > tolerance)
     if not wrong.size:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rnn_teach.inspection.checks.comparison import TOLERANCE, Comparison, Part
+from rnn_teach.inspection.checks.comparison import TOLERANCE, Comparison, Part, largest
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +38,7 @@ class Place:
         """Which elements differ."""
         if self.matches or (gaps := self.gaps) is None:
             return np.full(self.expected.shape, not self.matches)
-        return ~(np.abs(gaps) <= TOLERANCE * _largest(self.expected))
+        return ~(np.abs(gaps) <= TOLERANCE * largest(self.expected))
 
     @property
     def worst(self) -> tuple[int, int]:
@@ -85,8 +85,8 @@ def pattern(place: Place) -> str:
         return "Yours is all zeros: nothing reached it."
     if not expected.any():
         return "The true one is all zeros: nothing should reach it."
-    largest = np.argmax(np.abs(expected))
-    factor = actual.flat[largest] / expected.flat[largest]
+    peak = np.argmax(np.abs(expected))
+    factor = actual.flat[peak] / expected.flat[peak]
     if np.count_nonzero(expected) > 1 and _close(actual, factor * expected):
         if np.isclose(factor, -1):
             return "Yours has the opposite sign throughout."
@@ -105,9 +105,5 @@ def _matrix(array: np.ndarray) -> np.ndarray:
     return array.reshape(np.prod(array.shape[:-1]), array.shape[-1])
 
 
-def _largest(array: np.ndarray) -> float:
-    return float(np.abs(array).max(initial=0, where=np.isfinite(array)))
-
-
 def _close(a: np.ndarray, b: np.ndarray) -> bool:
-    return bool(np.allclose(a, b, rtol=0, atol=TOLERANCE * _largest(b)))
+    return bool(np.allclose(a, b, rtol=0, atol=TOLERANCE * largest(b)))

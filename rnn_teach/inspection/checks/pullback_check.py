@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import difflib
 from typing import Any
 
 import numpy as np
 
 from rnn_teach import tree
+from rnn_teach.authorship import author_of
 from rnn_teach.autodiff import gradients
 from rnn_teach.autodiff.layer import Layer
+from rnn_teach.autodiff.noise import with_dropout
 from rnn_teach.autodiff.pullbacks import without_pullbacks
+from rnn_teach.autodiff.value import layers_in
 from rnn_teach.backend import backend
 from rnn_teach.backend.structure import is_float
 from rnn_teach.cells.cell import Cell, RNNOutput, in_dtype
 from rnn_teach.inspection.checks.comparison import CheckFailed, Comparison, compare
 from rnn_teach.layers.chain import has_state
-from rnn_teach.layers.dropout import with_dropout
+from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.tensor import as_tensor
 from rnn_teach.tensor.random import Seed
 
@@ -50,6 +54,7 @@ def compare_pullback(
     """
     if not isinstance(layer, Layer):
         raise TypeError(f"Only a layer or a cell has a pullback to check, but got {layer!r}.")
+    _refuse_nothing_to_check(layer)
     generator = np.random.default_rng(seed)
 
     def random_like(values: Any) -> Any:
@@ -82,6 +87,30 @@ def compare_pullback(
         raise _PullbackFailed(f"The pullback of {type(layer).__name__} failed: {error}") from error
     is_time_first = has_state(layer) and example_state is not None and not layer.batch_first
     return compare(actual, _named(*truth), timed=["input"] if is_time_first else [])
+
+
+def _refuse_nothing_to_check(model: Layer) -> None:
+    """With no hand-written pullback, automatic differentiation would be compared with itself."""
+    layers = layers_in(model)
+    users = [layer for layer in layers if author_of(layer._equations_from) == "user"]
+    lacking = [layer for layer in users or layers if not _has_pullback(layer)]
+    for layer in lacking:
+        kind = type(layer)
+        near = difflib.get_close_matches("value_with_pullback", set(vars(kind)) - set(dir(Layer)))
+        if near or len(lacking) == len(users or layers):
+            hint = f" Is {near[0]} misspelt?" if near else ""
+            raise _PullbackFailed(
+                f"{kind.__name__} has no hand-written pullback, so there is nothing to check.\n"
+                f"Write a method called value_with_pullback.{hint} A subclass that changes the "
+                "forward code does not inherit one."
+            )
+
+
+def _has_pullback(layer: Layer) -> bool:
+    attached = any(hasattr(setting, "has_pullback") for setting in vars(layer).values())
+    if isinstance(layer, SequenceLayer) and has_state(layer):
+        return attached or layer.has_own_pullback("run_with_pullback")
+    return attached or layer.has_own_pullback()
 
 
 def _entry_points(layer: Any, x: Any, options: dict[str, Any]) -> tuple[Any, Any, Any]:

@@ -12,8 +12,8 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.autodiff import gradients
-from rnn_teach.autodiff.pullbacks import is_stock, without_pullbacks
-from rnn_teach.autodiff.value import layers_in
+from rnn_teach.autodiff.pullbacks import without_pullbacks
+from rnn_teach.autodiff.value import layers_in, time_axis
 from rnn_teach.backend import Tensor, backend
 from rnn_teach.backend.structure import flatten
 from rnn_teach.cells.cell import Cell, State, in_dtype
@@ -21,7 +21,7 @@ from rnn_teach.inspection.tracing.trace import trace
 from rnn_teach.layers.chain import has_state
 from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.layers.sequential import Sequential
-from rnn_teach.recurrent.fast.single_steps import stepper
+from rnn_teach.recurrent.fast.single_steps import one_step
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.recurrent.stacked import Stacked
 from rnn_teach.tensor import as_tensor, to_host
@@ -79,7 +79,7 @@ class Dynamics:
         self._first = to_host(
             tuple(next(remaining) if i in recurrent else None for i in range(recurrent[0], end))
         )
-        self.dtype, self.is_stock = dtype, is_stock(self.core)
+        self.dtype = dtype
         self.initial = self.vectors(self._first)
         self.size = self.initial.shape[1]
 
@@ -139,7 +139,7 @@ class Dynamics:
     def call(self, function: Any, arguments: tuple[Any, ...]) -> Any:
         """`function(*arguments)` in NumPy arrays, compiled if the backend compiles."""
         with np.errstate(over="ignore", invalid="ignore"):  # a state that explodes is a finding
-            return to_host(backend.call_compiled(function, arguments, lambda: self.is_stock))
+            return to_host(backend.call_compiled(function, *arguments))
 
 
 def step_jacobians(
@@ -163,15 +163,11 @@ def step_jacobians(
     return jacobians.reshape(*before.shape, system.size)
 
 
-def time_axis(model: Any) -> int:
-    return int(any(getattr(layer, "batch_first", False) for layer in layers_in(model)))
-
-
 def steppable_parts(model: Any) -> list[Any] | None:
     """The model as a row of layers that can take one step at a time, if it is one."""
 
     def opened(layer: Any) -> list[Any]:
-        is_row = type(layer) is Sequential or type(layer).__module__ == Stacked.__module__
+        is_row = getattr(layer, "_equations_from", None) in (Sequential, Stacked)
         return [part for inner in layer.layers for part in opened(inner)] if is_row else [layer]
 
     parts = opened(model)
@@ -181,14 +177,14 @@ def steppable_parts(model: Any) -> list[Any] | None:
 
 
 def _pull_step(core: Sequential, x: Tensor, state: State, d_next: State) -> tuple[State, State]:
-    step = stepper(core, batch_first=False)
+    step = one_step(core, batch_first=False)
     with without_pullbacks():
         following, pullback = gradients.value_with_pullback(lambda s: step(x, s)[1], state)
         return following, pullback(d_next)[0]
 
 
 def _unroll(core: Sequential, inputs: Tensor, state: State) -> tuple[Tensor, State]:
-    step = stepper(core, batch_first=False)
+    step = one_step(core, batch_first=False)
 
     def advance(state: State, x: Tensor) -> tuple[State, Any]:
         output, state = step(x, state)

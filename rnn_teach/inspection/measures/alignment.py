@@ -8,13 +8,13 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.autodiff import gradients
-from rnn_teach.backend import Tensor, xp
+from rnn_teach.backend import Tensor, backend, xp
 from rnn_teach.cells.cell import RNNOutput
 from rnn_teach.inspection.measures.gradient_flow import norms
 from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.tensor import log_softmax, to_host
 from rnn_teach.tensor.checks import checked_ids
-from rnn_teach.training.beam_search import compiled, padded_source
+from rnn_teach.training.beam_search import padded_source
 
 
 class Alignment(NamedTuple):
@@ -41,7 +41,9 @@ class PathGradients(NamedTuple):
 def align(model: EncoderDecoder, source: Any, target: Any) -> Alignment:
     """Where `model` looks in the ids `source` as it writes the ids `target`."""
     sources, targets, lengths = _as_batch(model, source, target)
-    scores, weights = tree.map(to_host, compiled(_aligned, model, sources, targets, lengths))
+    scores, weights = tree.map(
+        to_host, backend.call_compiled(_aligned, model, sources, targets, lengths)
+    )
     return Alignment(np.exp(scores[:, 0]), None if weights is None else weights[:, 0, : lengths[0]])
 
 
@@ -58,7 +60,7 @@ def path_gradients(
     # One copy of the pair for each step, so that a single backward pass serves them all.
     copies = [np.repeat(part, len(steps), axis=-1) for part in (sources, targets, lengths)]
     with np.errstate(all="ignore"):
-        paths = compiled(_both_paths, model, *copies, steps)
+        paths = backend.call_compiled(_both_paths, model, *copies, steps)
         by_state, by_attention = (to_host(path)[: lengths[0]].swapaxes(0, 1) for path in paths)
         return PathGradients(*map(norms, (by_state + by_attention, by_state, by_attention)))
 

@@ -11,15 +11,17 @@ from typing import Any
 import numpy as np
 
 from rnn_teach import tree
+from rnn_teach.authorship import author_of
 from rnn_teach.autodiff import gradients
-from rnn_teach.autodiff.pullbacks import is_stock, without_pullbacks
+from rnn_teach.autodiff.pullbacks import without_pullbacks
+from rnn_teach.autodiff.value import layers_in, time_axis
 from rnn_teach.backend import Tensor, backend, xp
 from rnn_teach.backend.structure import is_float
 from rnn_teach.cells.cell import State
-from rnn_teach.inspection.dynamics.system import Dynamics, steppable_parts, time_axis
+from rnn_teach.inspection.dynamics.system import Dynamics, steppable_parts
 from rnn_teach.inspection.measures.gradient_flow import norms
 from rnn_teach.inspection.tracing.trace import trace
-from rnn_teach.recurrent.fast.single_steps import stepper
+from rnn_teach.recurrent.fast.single_steps import one_step
 from rnn_teach.tensor import as_tensor, one_hot
 from rnn_teach.tensor.checks import check_sizes, checked_ids
 
@@ -53,7 +55,8 @@ def input_connectivity(
         return xp.sum(scores[np.arange(len(scores)), chosen])
 
     # A learner's pullback may be wrong, and this is a question about the forward code.
-    found = trace(model, inputs, loss=chosen_output, follow=None if is_stock(model) else "autodiff")
+    is_built_in = all(author_of(part._equations_from) == "library" for part in layers_in(model))
+    found = trace(model, inputs, loss=chosen_output, follow=None if is_built_in else "autodiff")
     both_ways = [layer.input_gradients for layer in found.layers.values() if layer.depth == 0]
     total = np.sum([_checked_vectors(part) for part in both_ways], axis=0)
     return norms(total.reshape(*total.shape[:2], -1))
@@ -92,7 +95,7 @@ def connectivity_by_lag(
 
 def _back_from_every_step(core: Any, x: Tensor, state: State, batch: int, lags: int) -> Tensor:
     """All the steps are rows of one batch, and each round moves every gradient one step back."""
-    step = stepper(core, batch_first=False)
+    step = one_step(core, batch_first=False)
 
     def scores_and_state(x: Tensor, state: State) -> tuple[Tensor, State]:
         outputs, following = step(x, state)

@@ -1,30 +1,13 @@
-"""How a loss's gradient travels back through time, and the two knobs that change it most."""
+"""How a loss's gradient travels back through time."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from rnn_teach import tree
-from rnn_teach.autodiff.value import map_layers
-from rnn_teach.cells import BasicRNNCell, Cell, GRUCell, LSTMCell, MinGRUCell
 from rnn_teach.inspection.measures.wires import one_sequence
 from rnn_teach.inspection.tracing.trace import LayerTrace, Trace
-
-# For each gated cell: the state that it remembers in, and the gate that decides how much stays.
-MEMORY_GATES: dict[type, tuple[str, str]] = {
-    LSTMCell: ("cell", "forget"),
-    GRUCell: ("hidden", "update"),
-    MinGRUCell: ("hidden", "update"),
-}
-# The field that holds that gate's bias, and which of the field's equal blocks it is.
-_FORGET_BIASES: dict[type, tuple[str, list[int]]] = {
-    LSTMCell: ("fused_bias", [0, 0, 1, 0]),
-    GRUCell: ("update_bias", [1]),
-    MinGRUCell: ("bias", [1, 0]),
-}
 
 
 @dataclass(frozen=True)
@@ -66,8 +49,8 @@ def gradient_flows(trace: Trace, sequence: int = 0, tap: str | None = None) -> d
             t for t in (tap, "cell", "hidden", *reversed(layer.gradients)) if t in layer.gradients
         )
         gradient = one_sequence(layer.gradients, sequence)[chosen]
-        memory, gate = MEMORY_GATES.get(type(layer.cell), (None, None))
-        if gate is None or chosen != memory or not reached.any():
+        memory, gate = layer.cell._declared("MEMORY") or (None, None)
+        if gate not in layer.values or chosen != memory or not reached.any():
             flows[name] = Flow(chosen, layer.depth, layer.reverse, norms(gradient), reached)
             continue
         whole = norms(gradient)
@@ -119,49 +102,3 @@ def within_chunk(steps: int, loss_step: int, chunk: int) -> np.ndarray:
     gradient is that of the whole sequence, and before it there is none.
     """
     return np.arange(steps) >= loss_step - loss_step % chunk
-
-
-def scale_recurrent_weights(model: Any, factor: float) -> Any:
-    """A copy with each cell's state-to-state weights multiplied by `factor`.
-
-    In a cell of the learner's own these cannot be told apart, so all its matrices are scaled.
-    """
-
-    def scaled_state_rows(weight: Any, hidden_size: int) -> Any:
-        rows = np.arange(len(weight))[:, None]
-        return weight * np.where(rows < len(weight) - hidden_size, 1, factor).astype(weight.dtype)
-
-    def scaled(cell: Any) -> Any:
-        if isinstance(cell, LSTMCell):
-            return cell.replace(fused_weight=scaled_state_rows(cell.fused_weight, cell.hidden_size))
-        if isinstance(cell, BasicRNNCell):
-            return cell.replace(weight=scaled_state_rows(cell.weight, cell.hidden_size))
-        if isinstance(cell, GRUCell):
-            names = [f"{gate}_recurrent_kernel" for gate in ("update", "reset", "output")]
-            return cell.replace(**{name: factor * getattr(cell, name) for name in names})
-        if isinstance(cell, MinGRUCell):  # it has no such weights
-            return cell
-        return tree.map(lambda weight: factor * weight if weight.ndim == 2 else weight, cell)
-
-    return map_layers(scaled, model, Cell)
-
-
-def has_forget_bias(cell: Any) -> bool:
-    """Whether `shift_forget_bias` has anything to shift in a cell."""
-    return any(
-        isinstance(cell, kind) and getattr(cell, field) is not None
-        for kind, (field, _) in _FORGET_BIASES.items()
-    )
-
-
-def shift_forget_bias(model: Any, shift: float) -> Any:
-    """A copy with `shift` added to the bias of each LSTM's forget gate and GRU's update gate."""
-
-    def shifted(cell: Any) -> Any:
-        for kind, (field, blocks) in _FORGET_BIASES.items():
-            if has_forget_bias(cell) and kind in type(cell).__mro__:
-                change = shift * np.repeat(blocks, cell.hidden_size)
-                return cell.replace(**{field: np.asarray(getattr(cell, field)) + change})
-        return cell
-
-    return map_layers(shifted, model, Cell)

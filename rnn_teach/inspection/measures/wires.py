@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from rnn_teach import tree
-from rnn_teach.cells import GRUCell, LSTMCell, MinGRUCell
+from rnn_teach.inspection.tracing.names import named_parts
 from rnn_teach.inspection.tracing.trace import LayerTrace
 
 
@@ -27,8 +26,7 @@ def wires(layer: LayerTrace, sequence: int = 0) -> dict[str, np.ndarray]:
     """
     found = one_sequence(layer.values, sequence)
     length = int(layer.lengths[sequence])
-    for path, initial in tree.named_leaves(layer.initial_state).items():
-        name = f"state{path}" if path.startswith("[") else path or "hidden"
+    for name, initial in named_parts(layer.initial_state).items():
         if name in found and found[name].shape[1] == np.size(initial[sequence]):
             previous = np.zeros_like(found[name])
             order = np.arange(length)[:: -1 if layer.reverse else 1]
@@ -36,12 +34,12 @@ def wires(layer: LayerTrace, sequence: int = 0) -> dict[str, np.ndarray]:
             previous[order[1:]] = found[name][order[:-1]]
             found[f"previous {name}"] = previous
 
-    # A subclass may have changed the equations, so only the built-in classes themselves count.
-    if type(layer.cell) is LSTMCell:
+    circuit = layer.cell._declared("CIRCUIT")
+    if circuit == "lstm":
         found["kept"] = found["forget"] * found["previous cell"]
         found["written"] = found["input"] * found["candidate"]
         found["squashed"] = np.tanh(found["cell"])
-    elif type(layer.cell) in (GRUCell, MinGRUCell):
+    elif circuit in ("gru", "min_gru"):
         found["kept"] = found["update"] * found["previous hidden"]
         found["written"] = (1 - found["update"]) * found["candidate"]
     return found

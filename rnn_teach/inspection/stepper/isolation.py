@@ -12,12 +12,11 @@ import numpy as np
 from rnn_teach import tree
 from rnn_teach.autodiff.gradients import value_and_grad
 from rnn_teach.autodiff.pullbacks import without_pullbacks
-from rnn_teach.autodiff.value import map_layers
-from rnn_teach.backend import Tensor, xp
+from rnn_teach.autodiff.value import map_layers, time_axis
+from rnn_teach.backend import Tensor, context, xp
 from rnn_teach.backend.structure import is_float
 from rnn_teach.cells.cell import Cell, RNNOutput, State, checked_state, in_dtype
-from rnn_teach.inspection.dynamics.system import time_axis
-from rnn_teach.inspection.tracing.passes import find_sites
+from rnn_teach.inspection.tracing.sites import find_sites
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.tensor import as_tensor, to_host
 from rnn_teach.training.losses import mean_squared_error, softmax_cross_entropy
@@ -43,6 +42,11 @@ class _StandIn(RecurrentLayer):
 
     def __init__(self, cell: Cell, answer: Any) -> None:
         self.cell, self.answer = cell, answer
+
+    def _freeze(self) -> Any:
+        """A stand-in lasts for one call, so its answer may remember the layer that it replaces."""
+        self._layout = self._layout_so_far()
+        return self._layout
 
     def run(self, x: Tensor, initial_state: State = None, lengths: Any = None) -> RNNOutput:
         return self.answer(x, initial_state) if callable(self.answer) else self.answer
@@ -87,7 +91,7 @@ def isolate(
         calls.append((x, state, RNNOutput(*site.layer.run(x, state))))
         return calls[-1][2]
 
-    with without_pullbacks():
+    with without_pullbacks(), context.setting(context.inside_layer, True):
         outputs = outputs_with(noting)
     if len(calls) != 1:
         raise ValueError(

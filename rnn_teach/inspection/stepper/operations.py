@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
@@ -18,10 +17,9 @@ from rnn_teach.inspection.stepper.statements import (
     Statement,
     joined,
     named_arrays,
-    source_of,
 )
 from rnn_teach.inspection.stepper.walk import Step, Walk
-from rnn_teach.recurrent import bptt as plain_loop
+from rnn_teach.inspection.tracing.names import named_parts
 
 Kind = Literal[
     "forward",  # a statement inside the cell
@@ -54,7 +52,7 @@ class Operation:
 
 def state_parts(state: State) -> Arrays:
     """A state's arrays by name. One that is a single array is called "hidden"."""
-    return {_part_name(path): array for path, array in named_arrays("", state).items()}
+    return {name: np.array(part) for name, part in named_parts(state).items() if is_float(part)}
 
 
 def forked_part(step: Step) -> str | None:
@@ -66,19 +64,18 @@ def forked_part(step: Step) -> str | None:
 
 def operations(walk: Walk) -> list[Operation]:
     forked = forked_part(walk.steps[-1])
-    found = [operation for step in walk.steps for operation in _forward(step)]
+    found = [operation for step in walk.steps for operation in _forward(step, walk.lines["step"])]
     last = walk.steps[-1]
     carried = named_arrays("d_state", last.d_result.state) | named_arrays(
         "d_cell", last.total_before
     )
-    found.append(_in_loop("start", last, _loop_line("zeros_like(cell)"), {}, carried))
+    found.append(_in_loop("start", last, walk.lines["start"], {}, carried))
     for step in reversed(walk.steps):
-        found += _backward(step, forked, walk.own_loop)
+        found += _backward(step, forked, walk)
     return found
 
 
-def _forward(step: Step) -> Iterator[Operation]:
-    line = _loop_line("cell(x, state)", plain_loop.take_step)
+def _forward(step: Step, line: Source) -> Iterator[Operation]:
     state = state_parts(step.result.state)
     for statement in step.forward:
         if "" in statement.results:
@@ -94,13 +91,13 @@ def _forward(step: Step) -> Iterator[Operation]:
     )
 
 
-def _backward(step: Step, forked: str | None, own_loop: Source | None) -> Iterator[Operation]:
+def _backward(step: Step, forked: str | None, walk: Walk) -> Iterator[Operation]:
     d_output, d_next = (
         named_arrays("d_output", step.d_result.output),
         named_arrays("d_state", step.d_result[1]),
     )
-    call = _loop_line("= step_pullback(")
-    yield _in_loop("arrive", step, _loop_line("= carry, step"), {}, d_output)
+    call = walk.lines["pullback"]
+    yield _in_loop("arrive", step, call, {}, d_output)
 
     inside = [_inside_pullback(step, statement) for statement in step.backward]
     if forked:
@@ -125,12 +122,12 @@ def _backward(step: Step, forked: str | None, own_loop: Source | None) -> Iterat
         wrong = _wrong(step, "state", "d_previous") | _wrong(step, "share", "d_cell_now")
         yield replace(whole, parameters=tuple(sorted(unseen)), should_be=wrong)
 
-    line = own_loop or _loop_line("tree.add(")
+    line = walk.own_loop or walk.lines["sum"]
     before, total = named_arrays("d_cell", step.total_before), named_arrays("d_cell", step.total)
     adding_up = _in_loop("accumulate", step, line, before | share, total, "d_cell + d_cell_now")
     if total:  # a frozen cell has no weights' gradient
         yield replace(adding_up, should_be=_wrong(step, "total", "d_cell"))
-    line = replace(line, lines=line.lines[:0]) if own_loop else line
+    line = replace(line, lines=line.lines[:0]) if walk.own_loop else call
     handing = _in_loop(
         "hand back", step, line, d_previous, named_arrays("d_state", step.handed_back)
     )
@@ -173,11 +170,6 @@ def _adds(statement: Statement, both: np.ndarray) -> bool:
     )
 
 
-@functools.cache
-def _loop_line(containing: str, function: Any = plain_loop.unroll_with_pullback) -> Source:
-    return source_of(function, containing)
-
-
 def _in_loop(
     kind: Kind, step: Step, line: Source, operands: Arrays, results: Arrays, expression: str = ""
 ) -> Operation:
@@ -186,7 +178,3 @@ def _in_loop(
 
 def _wrong(step: Step, what: str, name: str) -> Arrays:
     return {joined(name, path): array for path, array in step.corrections.get(what, {}).items()}
-
-
-def _part_name(path: str) -> str:
-    return f"state{path}" if path.startswith("[") else path or "hidden"

@@ -9,12 +9,14 @@ import linecache
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from types import FrameType
+from itertools import takewhile
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
 
 from rnn_teach import tree
+from rnn_teach.authorship import author_of_file
 from rnn_teach.backend import backend
 from rnn_teach.backend.structure import is_float
 
@@ -29,7 +31,7 @@ Recordable = ast.Assign | ast.AnnAssign | ast.AugAssign | ast.Return
 class Source:
     """Some lines of a file or a notebook cell, counted from 1."""
 
-    module: str
+    file: str
     function: str
     text: list[str] = field(repr=False)
     lines: range
@@ -37,6 +39,21 @@ class Source:
     @property
     def code(self) -> str:
         return "".join(self.text[number - 1] for number in self.lines).strip()
+
+    @property
+    def is_users(self) -> bool:
+        return author_of_file(self.file) == "user"
+
+    @property
+    def comment(self) -> str:
+        """What the author wrote at the end of these lines, or else just above them."""
+        if not self.lines:
+            return ""
+        if beside := self.text[self.lines[-1] - 1].partition("  # ")[2]:
+            return beside.strip()
+        above = (line.strip() for line in reversed(self.text[: self.lines[0] - 1]))
+        block = list(takewhile(lambda line: line.startswith("# "), above))
+        return " ".join(line[2:] for line in reversed(block))
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,33 +65,34 @@ class Statement:
     """A returned value has no name, so its key is "", or its path within a tree."""
     made: tuple[Any, ...] = field(default=(), repr=False)
     """The resulting objects themselves. `results` holds copies, since `+=` may change these."""
+    is_relay: bool = False
+    """It made no array of its own, and only gave a name to one from an earlier statement."""
 
     def gave(self, array: Any) -> bool:
         return any(array is made for made in self.made)
 
 
-def source_of(function: Callable[..., Any], containing: str) -> Source:
-    """The first line of a function that contains some text. With no such line, `lines` is empty."""
-    code = inspect.unwrap(function).__code__
-    text, first = linecache.getlines(code.co_filename), code.co_firstlineno
-    body = inspect.getblock(text[first - 1 :]) if text else []
-    found = [first + i for i, line in enumerate(body) if containing in line]
-    lines = range(found[0], found[0] + 1) if found else range(first, first)
-    return Source(function.__module__, code.co_qualname, text, lines)
+def calling_line() -> Source:
+    """The line that called the function which calls this."""
+    frame = sys._getframe(2)
+    return source_at(frame.f_code, range(frame.f_lineno, frame.f_lineno + 1))
+
+
+def source_at(code: CodeType, lines: range) -> Source:
+    return Source(code.co_filename, code.co_qualname, linecache.getlines(code.co_filename), lines)
 
 
 def record(
-    call: Callable[[], Any], is_watched: Callable[[str, str], bool]
+    call: Callable[[], Any], is_watched: Callable[[CodeType], bool]
 ) -> tuple[Any, list[Statement]]:
     """The result of `call()`, and the statements that made float arrays on the way, in order.
 
-    `is_watched(module, function)` says which functions to look inside.
+    `is_watched(code)` says which functions to look inside.
     """
     statements: list[Statement] = []
 
     def on_call(frame: FrameType, *_: Any) -> Any:
-        module, function = frame.f_globals.get("__name__", ""), frame.f_code.co_name
-        if function.isidentifier() and is_watched(module, function):
+        if frame.f_code.co_name.isidentifier() and is_watched(frame.f_code):
             return _Watcher(frame, statements)
         return None
 
@@ -114,7 +132,7 @@ class _Watcher:
 
     def finished(self, node: Recordable, frame: FrameType, returned: Any) -> Iterator[Statement]:
         lines = range(node.lineno, (node.end_lineno or node.lineno) + 1)
-        source = Source(frame.f_globals["__name__"], frame.f_code.co_qualname, self.text, lines)
+        source = source_at(frame.f_code, lines)
         expression = _expression(node)
         if isinstance(node, ast.Return):
             outcomes = [(part, {"": value}) for part, value in _unpacked(expression, returned)]
@@ -130,10 +148,11 @@ class _Watcher:
             is_packing = isinstance(part, ast.Tuple | ast.List | ast.Call)
             always = len(values) == 1 and "" not in values and not is_packing
             results = {k: v for name in values for k, v in named_arrays(name, values[name]).items()}
-            if results and (always or not old_ids.issuperset(map(id, made))):
+            is_relay = old_ids.issuperset(map(id, made))
+            if results and (always or not is_relay):
                 read = [self.read[name][1] for name in _spellings(part) if name in self.read]
                 operands = {name: array for copies in read for name, array in copies.items()}
-                yield Statement(source, ast.unparse(part), operands, results, made)
+                yield Statement(source, ast.unparse(part), operands, results, made, is_relay)
 
 
 @functools.lru_cache(maxsize=32)

@@ -2,25 +2,26 @@
 
 from __future__ import annotations
 
-import re
-from dataclasses import dataclass, replace
-from typing import Any
+import inspect
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from rnn_teach import tree
+from rnn_teach.authorship import author_of
 from rnn_teach.autodiff import gradients
-from rnn_teach.autodiff.pullbacks import is_stock, without_pullbacks
+from rnn_teach.autodiff.pullbacks import copies, without_pullbacks
+from rnn_teach.autodiff.value import layers_in
 from rnn_teach.cells.cell import Cell, RNNOutput, State, in_dtype
 from rnn_teach.inspection.checks.comparison import compare
 from rnn_teach.inspection.stepper.isolation import IsolatedLayer
-from rnn_teach.inspection.stepper.statements import Arrays, Source, Statement, record, source_of
-from rnn_teach.inspection.tracing.probe import has_own_loop
-from rnn_teach.recurrent.bptt import checked_result, checked_step_gradients
-
-# In the built-in cells, the functions that hold equations, and the lines in them that hold none.
-EQUATIONS = {"step", "step_pullback", "coefficients", "value_with_pullback", "pullback"}
-BOOKKEEPING = re.compile(r"^(checked_\w+|self\.weights|Affine)\(|^[\w.]+$")
+from rnn_teach.inspection.stepper.recording import RecordingCell, recorded
+from rnn_teach.inspection.stepper.statements import Arrays, Source, Statement, source_at
+from rnn_teach.inspection.tracing.sites import has_own_loop
+from rnn_teach.recurrent import bptt
+from rnn_teach.recurrent.wrappers import checked_step_gradients
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +50,8 @@ class Step:
 class Walk:
     isolated: IsolatedLayer
     steps: list[Step]
+    lines: dict[str, Source]
+    """The loop's lines for a "step", the "start" of the way back, a "pullback" and the "sum"."""
     own_loop: Source | None
     """Where a layer with its own `run_with_pullback` adds up the weights' gradient."""
 
@@ -68,53 +71,38 @@ def walk_through(isolated: IsolatedLayer, first: int = 0, count: int | None = No
     if first:
         state = layer.run(inputs[:first], state)[1]
 
-    tape = []
-    for t in range(first, stop):
-        with without_pullbacks():
-            result, forward = _recorded(cell, cell, inputs[t], state)
-        result = checked_result(cell, result, state)
-        tape.append((t, state, result, forward))
-        state = result.state
-
+    # The real loop runs these steps, on a cell that notes what happens.
+    recording = RecordingCell(cell)
+    (_, state), pullback = bptt.unroll_with_pullback(
+        cast(Cell, recording), inputs[first:stop], state
+    )
     total, d_state = _from_step(isolated, stop, state)
-    steps = []
-    for t, state, result, forward in reversed(tape):
-        d_result = RNNOutput(tree.map(lambda d, t=t: d[t], isolated.d_result.output), d_state)
-        _, pullback = cell.value_with_pullback(inputs[t], state)
-        found, backward = _recorded(cell, pullback, tree.map(lambda d: d.copy(), d_result))
-        returned = checked_step_gradients(found, cell, inputs[t], state)
-        corrections = _corrections(cell, inputs[t], state, d_result)
+    recording.totals.append(total)
+    pullback(RNNOutput(tree.map(lambda d: d[first:stop], isolated.d_result.output), d_state))
 
-        total_before, total, d_state = total, tree.add(total, returned[0]), returned[2]
+    steps = []
+    for t, visit in reversed(list(enumerate(recording.visits, first))):
+        x, state, d_result = visit.x, visit.state, visit.d_result
+        returned, backward = visit.returned, visit.backward
+        if has_own_loop(layer):  # The cell gets what this layer's loop hands back, right or wrong.
+            d_result = d_result._replace(state=d_state)
+            step_pullback = recording.checked.value_with_pullback(x, state)[1]
+            returned, backward = recorded(cell, partial(step_pullback, copies(d_result)))
+        corrections = _corrections(cell, x, state, d_result)
+        total_before, total, d_state = total, recording.totals[stop - t], returned[2]
         if has_own_loop(layer):
-            plain = {"total": total, "handed back": d_state}
+            plain = {"total": tree.add(total_before, returned[0]), "handed back": d_state}
             total, d_state = _from_step(isolated, t, state)
             corrections |= _differences({"total": total, "handed back": d_state}, plain)
         steps.append(
             Step(
-                *(t, inputs[t], state, result, forward, d_result),
+                *(t, x, state, visit.result, visit.forward, d_result),
                 backward if cell.has_own_pullback() else [],
                 *(returned, total_before, total, d_state, corrections),
             )
         )
-    own_loop = _own_loop(isolated, *tape[-1][:2]) if has_own_loop(layer) else None
-    return Walk(isolated, steps[::-1], own_loop)
-
-
-def _recorded(owner: Any, function: Any, *arguments: Any) -> tuple[Any, list[Statement]]:
-    modules = {"__main__", *(kind.__module__ for kind in type(owner).__mro__)}
-
-    def is_watched(module: str, name: str) -> bool:
-        if module.startswith("rnn_teach."):
-            return module.startswith("rnn_teach.cells.") and name in EQUATIONS
-        return module in modules
-
-    def is_bookkeeping(statement: Statement) -> bool:
-        is_built_in = statement.source.module.startswith("rnn_teach.")
-        return is_built_in and bool(BOOKKEEPING.search(statement.expression))
-
-    result, statements = record(lambda: function(*arguments), is_watched)
-    return result, [statement for statement in statements if not is_bookkeeping(statement)]
+    own_loop = _own_loop(isolated, stop - 1, steps[0].state) if has_own_loop(layer) else None
+    return Walk(isolated, steps[::-1], recording.lines, own_loop)
 
 
 def _pullback_from(isolated: IsolatedLayer, t: int, state: State) -> tuple[Any, RNNOutput]:
@@ -135,18 +123,21 @@ def _from_step(isolated: IsolatedLayer, t: int, state: State) -> tuple[Cell, Sta
 
 def _own_loop(isolated: IsolatedLayer, t: int, state: State) -> Source | None:
     layer = isolated.layer
-    if type(layer).run_with_pullback.__module__.startswith("rnn_teach."):
-        return None  # an exercise's reference solution stays unseen
-    (d_layer, *_), statements = _recorded(layer, *_pullback_from(isolated, t, state))
+    method = inspect.unwrap(type(layer).run_with_pullback)
+    if author_of(method) != "user":
+        return None  # An exercise's reference solution stays unseen.
+    pullback, d_result = _pullback_from(isolated, t, state)
+    (d_layer, *_), statements = recorded(layer, partial(pullback, d_result))
     adding = [s for s in statements if any(map(s.gave, tree.leaves(d_layer)))]
     if adding:
         return adding[-1].source
-    start = source_of(type(layer).run_with_pullback, "def ")
-    return replace(start, lines=start.lines[:0])
+    first_line = method.__code__.co_firstlineno
+    return source_at(method.__code__, range(first_line, first_line))
 
 
 def _corrections(cell: Cell, x: Any, state: State, d_result: RNNOutput) -> dict[str, Arrays]:
-    if not cell.has_own_pullback() or is_stock(cell):
+    is_built_in = all(author_of(part._equations_from) == "library" for part in layers_in(cell))
+    if not cell.has_own_pullback() or is_built_in:
         return {}
     # In float32, a right pullback and autodiff round differently wherever a unit saturates.
     cell, x, state, d_result = in_dtype((cell, x, state, d_result), np.float64)

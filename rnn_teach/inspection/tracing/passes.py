@@ -1,4 +1,4 @@
-"""Finding a model's recurrent layers, and running it with a probe in each."""
+"""The two passes of a trace: one that collects values, and one that collects gradients."""
 
 from __future__ import annotations
 
@@ -6,47 +6,21 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any
 
 from rnn_teach.autodiff import gradients
 from rnn_teach.autodiff.pullbacks import without_pullbacks
 from rnn_teach.autodiff.value import map_layers
-from rnn_teach.backend.structure import flatten
+from rnn_teach.backend import context
 from rnn_teach.cells import Cell
 from rnn_teach.cells.cell import State
 from rnn_teach.inspection.tracing.clamps import Clamp
-from rnn_teach.inspection.tracing.probe import Probe, has_own_loop
+from rnn_teach.inspection.tracing.probe import Probe
+from rnn_teach.inspection.tracing.sites import Site, find_sites, has_own_loop
 from rnn_teach.layers.chain import has_state
-from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
 from rnn_teach.recurrent.layer import RecurrentLayer
 
 ClampsBySite = tuple[tuple[Clamp, ...], ...]
-
-
-class Site(NamedTuple):
-    name: str
-    layer: RecurrentLayer
-    depth: int
-    is_reversed: bool
-
-
-def find_sites(model: Any) -> list[Site]:
-    """Named "layer 0", or "layer 0 forward" and "layer 0 backward", and so on."""
-    kinds = (RecurrentLayer, BidirectionalRecurrentLayer)
-    parts = flatten(model, is_leaf=lambda part: isinstance(part, kinds))[0]
-    sites = []
-    for depth, layer in enumerate(part for part in parts if isinstance(part, kinds)):
-        if isinstance(layer, RecurrentLayer):
-            sites.append(Site(f"layer {depth}", layer, depth, False))
-        else:
-            sites.append(Site(f"layer {depth} forward", layer.forward, depth, False))
-            sites.append(Site(f"layer {depth} backward", layer.backward, depth, True))
-    if not sites:
-        raise TypeError(
-            "There is no recurrent layer to trace. Give a cell, a recurrent layer, or a model "
-            f"that holds one; this is a {type(model).__name__}."
-        )
-    return sites
 
 
 def what_to_follow(follow: str | None, sites: list[Site], clamps: tuple[Clamp, ...]) -> str:
@@ -104,7 +78,7 @@ def values_pass(model: Any, inputs: Any, state: State, lengths: Any, clamps: Cla
     def record(number: int, *seen: Any) -> None:
         records.setdefault(number, []).append(seen)
 
-    with without_pullbacks():
+    with without_pullbacks(), context.setting(context.inside_layer, True):
         return _run(_probed(model, clamps, {}, record), inputs, state, lengths), records
 
 
@@ -121,10 +95,11 @@ def gradients_pass(
     """The gradient at each nudge."""
 
     def outputs(nudges: dict[int, Any]) -> Any:
-        return _run(_probed(model, clamps, nudges, lambda *_: None), inputs, state, lengths)
+        return _run(_probed(model, clamps, nudges, _ignore), inputs, state, lengths)
 
     with without_pullbacks() if followed == "autodiff" else nullcontext():
-        return gradients.value_with_pullback(outputs, nudges)[1](d_outputs)[0]
+        found = gradients.differentiate(lambda nudges: (outputs(nudges), None), nudges)
+        return found.pullback(d_outputs)
 
 
 def _probed(
@@ -137,9 +112,14 @@ def _probed(
         probe: Cell = Probe(
             layer, sites[n].is_reversed, clamps[n], nudges.get(n), partial(record, n)
         )
-        return RecurrentLayer(probe) if _runs_as_usual(layer) else layer.replace(cell=probe)
+        probed = RecurrentLayer(probe) if _runs_as_usual(layer) else layer._with(cell=probe)
+        return probed._with_noise_key(layer._noise_key)
 
     return map_layers(with_probe, model, RecurrentLayer)
+
+
+def _ignore(*_: Any) -> None:
+    """The second pass has no values to record."""
 
 
 def _runs_as_usual(layer: RecurrentLayer) -> bool:

@@ -12,11 +12,11 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.autodiff.layer import Pullback
-from rnn_teach.backend import Tensor, backend, xp
+from rnn_teach.backend import Tensor, backend, context, xp
 from rnn_teach.cells.cell import Cell, RNNOutput, State
 from rnn_teach.inspection.tracing.clamps import Clamp
+from rnn_teach.inspection.tracing.sites import has_own_loop
 from rnn_teach.inspection.tracing.tapped_cell import TappedCell, Taps
-from rnn_teach.recurrent.bptt import check_repeatable
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.tensor.padding import hold, reverse_in_time
 
@@ -36,6 +36,11 @@ class Probe(Cell):
     ) -> None:
         self.layer, self.nudges = layer, nudges
         self.is_reversed, self.clamps, self.record = is_reversed, clamps, record
+
+    def _freeze(self) -> Any:
+        """A probe is made anew in each pass, so it needs none of a lasting layer's safeguards."""
+        self._layout = self._layout_so_far()
+        return self._layout
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "layer":
@@ -70,8 +75,6 @@ class Probe(Cell):
         steps = (cell.projected(inputs), active, nudges, steps_on)
         final_state, (outputs, values) = backend.scan(advance, initial_state, steps)
         if not self.nudges:
-            if cell.weights is None:
-                check_repeatable(cell.cell, inputs[-1], final_state)
             # Keyed by position too, because a tree sorts its keys.
             taps = dict(zip(enumerate(names), values, strict=True))
             self.record(taps, inputs, initial_state, lengths)
@@ -89,15 +92,18 @@ class Probe(Cell):
         projected = cell.projected(inputs)
 
         def advance(state: State, step: Any) -> tuple[State, Any]:
+            key = context.noise_key()  # The step will be run again, and must draw the same noise.
             output, next_state = cell.forward(step[0], state)
-            return hold(step[1], next_state, state), (output, state)
+            return hold(step[1], next_state, state), (output, state, key)
 
-        final_state, (outputs, states) = backend.scan(advance, initial_state, (projected, active))
+        final_state, kept = backend.scan(advance, initial_state, (projected, active))
+        outputs, states, keys = kept
 
         def go_back(d_state: State, step: Any) -> tuple[State, Any]:
-            x, state, d_output, is_active = step
+            x, state, d_output, is_active, key = step
             d_next = hold(is_active, d_state)
-            d_x, d_previous = cell.pull_back(x, state, RNNOutput(d_output, d_next))
+            with context.drawing_from(key):
+                d_x, d_previous = cell.pull_back(x, state, RNNOutput(d_output, d_next))
             return hold(is_active, d_previous, d_state), (d_x, d_next)
 
         def pullback(d_result: RNNOutput) -> tuple[Probe, Tensor, State]:
@@ -106,12 +112,12 @@ class Probe(Cell):
                     inputs, states, active, d_result
                 )
             else:
-                steps = (projected, states, d_result.output, active)
+                steps = (projected, states, d_result.output, active, keys)
                 d_initial, (d_xs, d_states) = backend.scan(go_back, d_result.state, steps, True)
                 d_inputs = cell.input_gradient(d_xs)
             input_nudges, nudges = self.nudges or (None, {})
             d_taps = _at_every_step(
-                cell, projected, states, nudges, RNNOutput(d_result.output, d_states)
+                cell, keys, projected, states, nudges, RNNOutput(d_result.output, d_states)
             )
             d_nudges = None if input_nudges is None else d_inputs, d_taps
             return (
@@ -142,14 +148,13 @@ class Probe(Cell):
         return d_initial, (d_inputs, hold(active, d_states))
 
 
-def has_own_loop(layer: RecurrentLayer) -> bool:
-    is_changed = type(layer).run_with_pullback is not RecurrentLayer.run_with_pullback
-    return is_changed and layer.has_own_pullback("run_with_pullback")
+def _at_every_step(cell: TappedCell, keys: Tensor | None, *sequences: Any) -> Taps:
+    def at_one_step(_: None, step: Any) -> tuple[None, Taps]:
+        with context.drawing_from(step[0]):
+            return None, cell.tap_gradients(*step[1:])
 
-
-def _at_every_step(cell: TappedCell, *sequences: Any) -> Taps:
-    if cell.weights is None:
-        return backend.scan(lambda _, step: (None, cell.tap_gradients(*step)), None, sequences)[1]
+    if not cell.is_staged or keys is not None:
+        return backend.scan(at_one_step, None, (keys, *sequences))[1]
     # A staged cell treats each row separately, so all the steps can go through as one batch.
     steps_and_batch = sequences[0].shape[:2]
     found = cell.tap_gradients(*tree.map(lambda x: x.reshape(-1, *x.shape[2:]), sequences))

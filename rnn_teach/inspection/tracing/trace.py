@@ -9,26 +9,29 @@ from typing import Any
 import numpy as np
 
 from rnn_teach.autodiff.gradients import value_and_grad
-from rnn_teach.autodiff.pullbacks import is_stock
-from rnn_teach.autodiff.value import layers_in
-from rnn_teach.backend import Tensor, backend
+from rnn_teach.autodiff.value import time_axis
+from rnn_teach.backend import Tensor, backend, context
+from rnn_teach.backend.python_state import Snapshot
 from rnn_teach.backend.structure import is_float
 from rnn_teach.cells.cell import Cell, State
 from rnn_teach.inspection.tracing.clamps import Clamp
 from rnn_teach.inspection.tracing.loss import NamedLoss, loss_of_one_step
 from rnn_teach.inspection.tracing.passes import (
-    Site,
     check_records,
     clamps_by_site,
-    find_sites,
     gradients_pass,
     values_pass,
     what_to_follow,
 )
-from rnn_teach.inspection.tracing.probe import has_own_loop
+from rnn_teach.inspection.tracing.sites import Site, find_sites, has_own_loop
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.tensor import as_tensor, to_host
 from rnn_teach.tensor.padding import hold, length_mask, reverse_in_time
+
+UNREPEATABLE = (
+    "A trace runs the model twice, and this one draws new random numbers each time, so the "
+    "gradients would not belong to the values.\nDraw them with rt.chance or rt.noise."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,16 +116,17 @@ def trace(
     followed = what_to_follow(follow, sites, clamps)
     call = (model, inputs, initial_state, lengths, clamps_by_site(clamps, sites))
 
-    def is_reusable() -> bool:
-        return not clamps and is_stock(model)
-
-    outputs, records = to_host(backend.call_compiled(values_pass, call, is_reusable))
+    draws = context.noise_draws()
+    with Snapshot([model]).noting_draws() as drew:
+        outputs, records = to_host(backend.call_compiled(values_pass, *call))
+    if drew and gradients:
+        raise ValueError(UNREPEATABLE)
     check_records(records, sites, call[-1], clamps)
     if loss is None:
-        time_axis = int(any(getattr(layer, "batch_first", False) for layer in layers_in(model)))
-        full = np.full(inputs.shape[1 - time_axis], inputs.shape[time_axis])
+        axis = time_axis(model)
+        full = np.full(inputs.shape[1 - axis], inputs.shape[axis])
         real = full if lengths is None else to_host(lengths).astype(int)
-        named = loss_of_one_step(outputs, targets, step, real, inputs.shape, time_axis)
+        named = loss_of_one_step(outputs, targets, step, real, inputs.shape, axis)
     else:
         named = NamedLoss(
             getattr(loss, "__name__", "").replace("<lambda>", "") or "the loss", loss, None
@@ -132,12 +136,14 @@ def trace(
         value, d_outputs = value_and_grad(named.function)(outputs)
         nudges = {number: _zero_nudges(*record[0][:2]) for number, record in records.items()}
         arguments = (nudges, d_outputs, followed, *call)
+        context.set_noise_draws(draws)
         if not gradients:
-            found: Any = {number: (None, {}) for number in records}
+            found: Any = dict.fromkeys(records, (None, {}))
         elif followed == "pullback" and any(has_own_loop(site.layer) for site in sites):
-            found = gradients_pass(*arguments)  # too many separate loops to be worth compiling
+            # It runs too many separate loops to be worth compiling.
+            found = gradients_pass(*arguments)
         else:
-            found = backend.call_compiled(gradients_pass, arguments, is_reusable)
+            found = backend.call_compiled(gradients_pass, *arguments)
     layers = {
         sites[number].name: _layer_trace(sites[number], *record[0], *to_host(found[number]))
         for number, record in sorted(records.items())

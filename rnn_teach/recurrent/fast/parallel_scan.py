@@ -6,7 +6,8 @@ import numpy as np
 
 from rnn_teach.autodiff.layer import Pullback
 from rnn_teach.backend import Tensor, xp
-from rnn_teach.cells import MinGRUCell, RNNOutput
+from rnn_teach.cells import LinearCell, RNNOutput
+from rnn_teach.tensor import from_matrix, to_matrix
 from rnn_teach.tensor.padding import hold
 
 
@@ -27,29 +28,27 @@ def linear_scan(keep: Tensor, add: Tensor, initial: Tensor) -> Tensor:
     return interleaved if len(add) % 2 == 0 else xp.concatenate([interleaved, even[pairs:]])
 
 
-def unroll(
-    cell: MinGRUCell, inputs: Tensor, initial_state: Tensor, active: Tensor | None
-) -> RNNOutput:
-    return unroll_with_pullback(cell, inputs, initial_state, active)[0]
+def unroll(cell: LinearCell, inputs: Tensor, state: Tensor, active: Tensor | None) -> RNNOutput:
+    return unroll_with_pullback(cell, inputs, state, active)[0]
 
 
 def unroll_with_pullback(
-    cell: MinGRUCell, inputs: Tensor, initial_state: Tensor, active: Tensor | None
+    cell: LinearCell, inputs: Tensor, state: Tensor, active: Tensor | None
 ) -> tuple[RNNOutput, Pullback]:
-    keep, add, coefficients_pullback = cell.coefficients(inputs)
-    keep, add = (
-        hold(active, keep, np.ones((), keep.dtype)),
-        hold(active, add),
-    )  # a padded step keeps all and adds nothing
-    hiddens = linear_scan(keep, add, initial_state)
+    keep, add, coefficients_pullback = cell.coefficients(to_matrix(inputs))
+    # A padded step keeps everything and adds nothing.
+    keep = hold(active, from_matrix(keep, inputs.shape), np.ones((), keep.dtype))
+    add = hold(active, from_matrix(add, inputs.shape))
+    hiddens = linear_scan(keep, add, state)
 
-    def pullback(d_result: RNNOutput) -> tuple[MinGRUCell, Tensor, Tensor]:
+    def pullback(d_result: RNNOutput) -> tuple[LinearCell, Tensor, Tensor]:
         d_outputs, d_final_state = d_result
         # d_h[t] = keep[t + 1] * d_h[t + 1] + d_outputs[t]: the same recurrence, run backwards.
         next_keep = xp.concatenate([keep[1:], xp.ones_like(keep[:1])])
         d_hiddens = linear_scan(next_keep[::-1], d_outputs[::-1], d_final_state)[::-1]
-        previous = xp.concatenate([initial_state[None], hiddens[:-1]])
-        d_cell, d_inputs = coefficients_pullback(hold(active, (d_hiddens * previous, d_hiddens)))
-        return d_cell, d_inputs, keep[0] * d_hiddens[0]
+        previous = xp.concatenate([state[None], hiddens[:-1]])
+        d_keep, d_add = hold(active, (d_hiddens * previous, d_hiddens))
+        d_cell, d_rows = coefficients_pullback((to_matrix(d_keep), to_matrix(d_add)))
+        return d_cell, from_matrix(d_rows, inputs.shape), keep[0] * d_hiddens[0]
 
     return RNNOutput(hiddens, hiddens[-1]), pullback

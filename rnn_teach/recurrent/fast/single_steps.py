@@ -6,35 +6,39 @@ from collections.abc import Callable
 from typing import Any
 
 from rnn_teach import tree
-from rnn_teach.backend import Tensor, backend
+from rnn_teach.backend import Tensor
+from rnn_teach.cells.affine import Affine
 from rnn_teach.cells.cell import State
 from rnn_teach.layers.chain import has_state, is_skipped_one_hot
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.sequential import Sequential
-from rnn_teach.recurrent.layer import RecurrentLayer, is_staged
+from rnn_teach.recurrent.fast import input_products
+from rnn_teach.recurrent.fast.choice import is_staged
+from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.recurrent.stacked import Stacked
 
 Step = Callable[[Tensor, State], tuple[Tensor, State]]
 
 
-def stepper(layer: Any, batch_first: bool, given_ids: bool = False) -> Step:
+def one_step(layer: Any, batch_first: bool, given_ids: bool = False) -> Step:
     """`step(x, state) -> (y, state)`, the same as running `layer` on a sequence of length 1.
 
     Weights are arranged once and nothing is checked, so run the model the usual way first.
     """
-    if type(layer) is Sequential:
+    if layer._equations_from is Sequential:
         skipped = [is_skipped_one_hot(layer.layers, i) for i in range(len(layer.layers))]
         parts = zip(layer.layers, skipped, [False, *skipped], strict=False)
         return _in_a_row(
-            [_unchanged if skip else stepper(part, batch_first, ids) for part, skip, ids in parts]
+            [_unchanged if skip else one_step(part, batch_first, ids) for part, skip, ids in parts]
         )
-    if type(layer).__module__ == Stacked.__module__:
+    if layer._equations_from is Stacked:
         first, *others = layer.layers
-        return _in_a_row([stepper(first, False, given_ids), *[stepper(o, False) for o in others]])
-    if type(layer) is RecurrentLayer and is_staged(layer.cell):
+        return _in_a_row([one_step(first, False, given_ids), *[one_step(o, False) for o in others]])
+    if layer._equations_from is RecurrentLayer and is_staged(layer.cell):
         return _staged(layer.cell, given_ids)
-    if type(layer) is Dense:
-        return lambda x, _: (backend.product(x, layer.weight, layer.bias), None)
+    if layer._equations_from is Dense:
+        affine = Affine(layer.weight, layer.bias)
+        return lambda x, _: (affine(x), None)
 
     def as_short_sequence(x: Tensor, state: State) -> tuple[Tensor, State]:
         step = (slice(None), 0) if batch_first else 0
@@ -50,12 +54,14 @@ def _unchanged(x: Tensor, state: State) -> tuple[Tensor, State]:
 
 
 def _staged(cell: Any, given_ids: bool) -> Step:
-    weights = cell.weights()
-    table = weights.input.table()
+    (affine, _), recurrent = cell._arranged()
+    look_up = input_products.look_up(cell, affine)
 
     def step(x: Tensor, state: State) -> tuple[Tensor, State]:
-        from_input = backend.rows(table, x) if given_ids else weights.input(x.astype(table.dtype))
-        return cell.step(from_input, state, weights.recurrent)[:2]
+        from_input = (
+            look_up(x) if given_ids else cell.by_gate(affine(x.astype(affine.weight.dtype)))
+        )
+        return cell.step(from_input, state, recurrent)[:2]
 
     return step
 

@@ -8,13 +8,12 @@ import ipywidgets
 
 import rnn_teach as rt
 from rnn_teach.autodiff.value import layers_in
-from rnn_teach.inspection.measures.gradient_flow import (
-    Flow,
-    gradient_flows,
+from rnn_teach.inspection.experiments.adjustments import (
     has_forget_bias,
     scale_recurrent_weights,
     shift_forget_bias,
 )
+from rnn_teach.inspection.measures.gradient_flow import Flow, gradient_flows
 from rnn_widgets import kit
 from rnn_widgets.flow import picture
 from rnn_widgets.kit.controls import Menu, StepSlider, show
@@ -56,7 +55,7 @@ def gradient_flow(
     chunk = Menu("truncate every", ["never", *(k for k in CHUNKS if k < given.steps)])
     sequence = Menu("sequence", range(given.inputs.shape[1]))
     show(shift, any(map(has_forget_bias, parts)))
-    show(tap, any(isinstance(part, rt.LSTMCell) for part in parts))
+    show(tap, any((getattr(part, "MEMORY", None) or ["hidden"])[0] != "hidden" for part in parts))
     # A layer that reads backwards needs the whole sequence, so it cannot be trained in chunks.
     if any(isinstance(part, rt.BidirectionalRecurrentLayer) for part in parts):
         show(chunk, False)

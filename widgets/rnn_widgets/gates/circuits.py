@@ -187,12 +187,13 @@ def circuit(
 ) -> list[Mark]:
     """`scales` has an entry for each tap to show; `reads` says what x is, or is at each step."""
     c = Circuit(wires, scales)
-    if type(cell) is rt.LSTMCell:
+    declared = cell._declared("CIRCUIT")
+    if declared == "lstm":
         _lstm(c)
-    elif type(cell) in (rt.GRUCell, rt.MinGRUCell):
-        _gru(c, minimal=type(cell) is rt.MinGRUCell)
-    elif type(cell) is rt.BasicRNNCell:
-        _basic(c, cell.nonlinearity)
+    elif declared in ("gru", "min_gru"):
+        _gru(c, minimal=declared == "min_gru")
+    elif declared == "basic":
+        _basic(c, getattr(cell, "nonlinearity", "tanh"))
     else:
         _generic(c, type(cell).__name__, list(scales))
     c.box(LEFT, BUS, "x", MUTED, width=88)

@@ -15,6 +15,7 @@ import anywidget
 import ipywidgets
 import traitlets
 
+from rnn_teach.backend.threads import Threads
 from rnn_widgets.kit.figure import SceneFigure, to_figure
 from rnn_widgets.kit.lifetime import when_cell_runs_again
 from rnn_widgets.kit.packing import pack
@@ -64,7 +65,8 @@ class Explorer(ipywidgets.VBox):
             if isinstance(control, ipywidgets.SelectionSlider):
                 control.add_class("rnn-choice")
         try:
-            scene = draw({})
+            with Threads():
+                scene = draw({})
             painter = Painter(scene=pack(scene), drawings=1)
         except Exception:
             _close_all(rows)
@@ -121,7 +123,8 @@ class Explorer(ipywidgets.VBox):
             self._busy, draw = True, self._live[0]
             try:
                 change()
-                scene = draw(self.positions)
+                with Threads():
+                    scene = draw(self.positions)
                 with self.painter.hold_sync():
                     self.painter.scene, self.painter.error = pack(scene), ""
                     self.painter.drawings += 1

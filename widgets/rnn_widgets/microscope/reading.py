@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.inspection.dynamics.system import steppable_parts, time_axis
+from rnn_teach.autodiff.value import time_axis
+from rnn_teach.inspection.dynamics.system import steppable_parts
 from rnn_teach.inspection.measures.wires import one_sequence
 from rnn_widgets.kit import style
 from rnn_widgets.microscope.typesetting import Page, paginate

@@ -8,8 +8,9 @@ import ipywidgets
 import numpy as np
 
 import rnn_teach as rt
+from rnn_teach.autodiff.value import time_axis
 from rnn_teach.inspection.dynamics.fixed_points import checked_held_input
-from rnn_teach.inspection.dynamics.system import steppable_parts, time_axis
+from rnn_teach.inspection.dynamics.system import steppable_parts
 from rnn_widgets import kit
 from rnn_widgets.kit.controls import Menu, show
 from rnn_widgets.phase import picture

@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Sequence
+from pathlib import Path
 
 import numpy as np
 
@@ -52,7 +53,7 @@ def _excerpt(source: Source) -> tuple[str, list[str], list[str], list[bool]]:
     numbers = range(first, first + len(lines))
     lines = textwrap.dedent("\n".join(lines)).split("\n")
     lines = [line if len(line) <= LONGEST else line[: LONGEST - 1] + "…" for line in lines]
-    place = "your code" if source.module == "__main__" else source.module.replace(".", "/") + ".py"
+    place = "your code" if source.is_users else "/".join(Path(source.file).parts[-2:])
     return (
         f"{place} › {re.sub(r'[.]<locals>[.]', ' › ', source.function)}",
         ([*map(str, numbers)] + [""] * LINES)[:LINES],

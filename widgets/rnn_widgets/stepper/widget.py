@@ -9,7 +9,7 @@ import numpy as np
 import rnn_teach as rt
 from rnn_teach.inspection.stepper.isolation import IsolatedLayer, as_model, isolate
 from rnn_teach.inspection.stepper.walk import Walk, walk_through
-from rnn_teach.inspection.tracing.passes import find_sites
+from rnn_teach.inspection.tracing.sites import find_sites
 from rnn_widgets import kit
 from rnn_widgets.kit.controls import Menu, StepSlider, show
 from rnn_widgets.sequences import Example, Tokens, example_for

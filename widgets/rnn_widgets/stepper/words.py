@@ -1,8 +1,8 @@
 """What the stepper says about an operation: a heading, an equation and a sentence.
 
-An equation is the running statement rewritten as mathematics, so it cannot disagree with the code.
-The tables take over for the loop, and where a built-in cell's line is too terse to stand alone.
-In them, {t} and {p} are the subscripts of this step and the one before.
+Inside a cell, the equation is the running statement rewritten as mathematics, and the sentence is
+its comment, so neither can disagree with the code. The table says what each kind of operation is
+for. In it, {t} and {p} are the subscripts of this step and the one before.
 """
 
 import ast
@@ -103,96 +103,16 @@ WRONG_LOOP = (
     "The loop's own numbers are not what the cell's pullback gave it to add up and hand back."
 )
 
-MIXING = "The input's part and the previous state's part, each through its own rows of the weights."
-BUILT_IN = {
-    ("basic", "total"): Saying(
-        "mix input and state", "total{t} = [x{t}, hidden{p}] · weight + bias", MIXING
-    ),
-    ("basic", "hidden"): Saying(
-        "squash", "hidden{t} = {f}(total{t})", "Each unit by itself. This is the new state."
-    ),
-    ("basic", "d_total"): Saying(
-        "back through {f}",
-        "∂L/∂total{t} = ∂L/∂hidden{t} ⊙ {slope}",
-        "Each unit's gradient is scaled by the slope where it stood. A flat spot stops it.",
-    ),
-    ("basic", "d_previous"): Saying(
-        "back through the weights",
-        "∂L/∂hidden{p} = ∂L/∂total{t} · (recurrent rows of weight)ᵀ, by way of this step",
-        "Every step back multiplies by this one matrix. That is why gradients vanish or explode.",
-    ),
-    ("lstm", "totals"): Saying(
-        "mix input and state",
-        "totals{t} = [x{t}, hidden{p}] · fused_weight + fused_bias",
-        "One product feeds all four. The columns are input, candidate, forget and output.",
-    ),
-    ("lstm", "gates"): Saying("squash the gates", "", "A gate lies between 0, shut, and 1, open."),
-    ("lstm", "input"): Saying(
-        "the input gate", "input{t} = σ(totals[0])", "How much of the candidate to write."
-    ),
-    ("lstm", "candidate"): Saying(
-        "the candidate", "candidate{t} = tanh(totals[1])", "What could be written."
-    ),
-    ("lstm", "forget"): Saying(
-        "the forget gate", "forget{t} = σ(totals[2])", "How much of the old cell to keep."
-    ),
-    ("lstm", "output"): Saying(
-        "the output gate", "output{t} = σ(totals[3])", "How much of the cell to show."
-    ),
-    ("lstm", "cell"): Saying(
-        "keep and write",
-        "cell{t} = forget ⊙ cell{p} + input ⊙ candidate",
-        "The old cell reaches the new one without passing through any weight.",
-    ),
-    ("lstm", "d_cell"): Saying(
-        "two gradients add again",
-        "∂L/∂cell{t} = (from the next step) + ∂L/∂squashed ⊙ (1 − squashed²)",
-        "The cell was used twice as well: by the next step, and by this step's hidden state.",
-    ),
-    ("lstm", "d_previous_cell"): Saying(
-        "along the cell's own path",
-        "∂L/∂cell{p} = ∂L/∂cell{t} ⊙ forget{t}, by way of this step",
-        "Only the forget gate scales this path. With the gate near 1, a gradient can travel far.",
-    ),
-    ("lstm", "d_totals"): Saying(
-        "back through the four squashes",
-        "∂L/∂totals = ∂L/∂gate ⊙ gate ⊙ (1 − gate), and for the candidate ⊙ (1 − candidate²)",
-        "The columns are input, candidate, forget and output.",
-    ),
-    ("gru", "gates"): Saying("squash the gates", "", "A gate lies between 0, shut, and 1, open."),
-    ("gru", "update"): Saying(
-        "the update gate", "update{t} = gates[0]", "How much of the old state to keep."
-    ),
-    ("gru", "reset"): Saying(
-        "the reset gate", "reset{t} = gates[1]", "How much of the old state the candidate may see."
-    ),
-    ("gru", "hidden"): Saying(
-        "keep and write", "hidden{t} = update ⊙ hidden{p} + (1 − update) ⊙ candidate"
-    ),
-    ("gru", "d_previous"): Saying(
-        "", "", "Two paths add. The one through the update gate skips the weights."
-    ),
-}
-BUILT_IN_BY_KIND = {
-    "share": Saying("", "this step's share = (what the weights multiplied)ᵀ · ∂L/∂(the product)"),
-    "input": Saying("", "∂L/∂x{t} = ∂L/∂(the product) · (input rows of the weights)ᵀ"),
-}
-
 
 def tell(story: Story, operation: Operation) -> Words:
     statement, t = operation.statement, operation.step
     sayings = [BY_KIND[operation.kind]]
-    # A built-in cell inside a learner's own is not the whole step, so its sayings would mislead.
-    lineage = [kind.__module__ for kind in type(story.walk.isolated.layer.cell).__mro__]
-    if (
-        statement.source.module.startswith("rnn_teach.cells.")
-        and statement.source.module in lineage
-    ):
-        key = statement.source.module.rpartition(".")[2], next(iter(statement.results))
-        sayings[:0] = [BUILT_IN.get(key, Saying()), BUILT_IN_BY_KIND.get(operation.kind, Saying())]
-    elif operation.is_in_loop and operation.kind == "share":
+    if not operation.is_in_loop:
+        # A line of the cell speaks for itself: it is its own equation, and its comment explains it.
+        sayings = [Saying(sentence=statement.source.comment), sayings[0]._replace(equation="")]
+    elif operation.kind == "share":
         sayings.insert(0, WHOLE_PULLBACK)
-    elif operation.is_in_loop and operation.kind == "add" and story.step(operation).backward:
+    elif operation.kind == "add" and story.step(operation).backward:
         sayings.insert(0, Saying(sentence=NO_LINE_ADDS))
     is_forward = operation.kind in FORWARD_KINDS
     color, mark = INK if is_forward else GRADIENT, ""
@@ -201,19 +121,15 @@ def tell(story: Story, operation: Operation) -> Words:
         sayings.insert(0, Saying(sentence=WRONG_LOOP if is_loops else WRONG_PULLBACK))
         color, mark = ALARM, " ✗ wrong"
 
-    nonlinearity = getattr(story.walk.isolated.layer.cell, "nonlinearity", "")
-    now, previous = story.subscript(t), story.subscript(t - 1)
-    slope = f"(1 − hidden{now}²)" if nonlinearity == "tanh" else f"(hidden{now} > 0)"
     fields = {
-        "t": now,
-        "p": previous,
-        "w": story.parameter or "weights",
-        "h": story.forked,
-        "f": nonlinearity,
-        "slope": slope,
+        "{t}": story.subscript(t),
+        "{p}": story.subscript(t - 1),
+        "{w}": story.parameter or "weights",
+        "{h}": story.forked or "",
     }
     heading, equation, sentence = (
-        next(filter(None, choices), "").format(**fields) for choices in zip(*sayings, strict=True)
+        re.sub("{[tpwh]}", lambda field: fields[field[0]], next(filter(None, choices), ""))
+        for choices in zip(*sayings, strict=True)
     )
     equation = equation or as_mathematics(
         f"{', '.join(statement.results)} = {statement.expression}"
