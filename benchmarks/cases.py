@@ -26,7 +26,7 @@ class Case:
     cell: str
     size: tuple[int, int, int, int]
     variant: str = ""
-    """One of padded, stacked and bidirectional, if any."""
+    """One of "padded", "stacked", "bidirectional" and "own pullback", if any."""
 
     def ids(self) -> tuple[np.ndarray, np.ndarray]:
         steps, batch, vocabulary, _ = self.size

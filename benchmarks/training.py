@@ -82,7 +82,7 @@ def table(title: str, cases: Iterable[Case], engines: Sequence[str], rounds: int
             timings[engine].append(process_of(engine).submit(run_case, engine, case).result())
         seconds = {engine: statistics.median(found) for engine, found in timings.items()}
         ratios.append([seconds[baseline] / seconds[engine] for engine in others])
-        name = f"{case.variant} {case.cell}".strip()
+        name = ", ".join(filter(None, [case.cell, case.variant]))
         row(name, case.size, f"{1000 * seconds[baseline]:.3g}", *[f"{r:.2f}" for r in ratios[-1]])
     for name, summary in (("geometric mean", statistics.geometric_mean), ("worst", min)):
         if len(ratios) > 1:
@@ -120,7 +120,8 @@ def main() -> None:
     variants = [
         Case("train", "LSTM", LANGUAGE_MODEL, v) for v in ("padded", "stacked", "bidirectional")
     ]
-    learners = [Case("train", "learner's", size) for size in LESSON_SIZES[1::2]]
+    learners = [Case("train", "learner's", size) for size in LESSON_SIZES]
+    pullbacks = [Case("train", "learner's", size, "own pullback") for size in LESSON_SIZES]
     long_min_gru = [Case("train", "MinGRU", (2048, batch, 65, 128)) for batch in (8, 64)]
     sections = {
         "lesson": timed("Training at lesson sizes", grid("train", LESSON_SIZES), *ENGINES),
@@ -128,6 +129,7 @@ def main() -> None:
         "other": timed("Training at sizes never tuned for", grid("train", OTHER_SIZES)),
         "layers": timed("Training other layers", variants),
         "learner": timed("Training a learner's cell", learners, "PyTorch loop", *OURS),
+        "pullback": timed("The same cell with its own pullback", pullbacks, "PyTorch loop", *OURS),
         "inference": timed("Inference", grid("infer", LESSON_SIZES[::3])),
         "sampling": timed("Sampling one token", grid("sample", [(1, 1, 65, 128)])),
         "trace": timed("rt.trace", grid("trace", [(100, 1, 65, 128)]), *OURS),

@@ -28,10 +28,31 @@ class Leaky(rt.Cell):
         return rt.RNNOutput(state, state)
 
 
+class LeakyWithPullback(Leaky):
+    """The same cell, with a pullback as a learner would write it."""
+
+    def value_with_pullback(self, x: rt.Tensor, state: rt.Tensor) -> tuple[rt.RNNOutput, Any]:
+        joined = xp.concatenate([x, state], axis=1)
+        gate, total = xp.split(joined @ self.weight, 2, axis=1)
+        keep, candidate = rt.sigmoid(gate), xp.tanh(total)
+        hidden = keep * state + (1 - keep) * candidate
+
+        def pullback(d: rt.RNNOutput) -> tuple[Any, rt.Tensor, rt.Tensor]:
+            d_hidden = d.output + d.state
+            d_gate = d_hidden * (state - candidate) * keep * (1 - keep)
+            d_total = d_hidden * (1 - keep) * (1 - candidate**2)
+            d_both = xp.concatenate([d_gate, d_total], axis=1)
+            d_x, d_state = xp.split(d_both @ self.weight.T, [x.shape[1]], axis=1)
+            return self.gradient(weight=joined.T @ d_both), d_x, d_state + d_hidden * keep
+
+        return rt.RNNOutput(hidden, hidden), pullback
+
+
 def make_model(case: Case) -> rt.Sequential:
     _, _, vocabulary, hidden = case.size
     if case.cell == "learner's":
-        layer = rt.RecurrentLayer(Leaky(vocabulary, hidden))
+        kind = LeakyWithPullback if case.variant == "own pullback" else Leaky
+        layer = rt.RecurrentLayer(kind(vocabulary, hidden))
     else:
         layer = getattr(rt, case.cell)(vocabulary, hidden, seed=0, **case.layer_options())
     return rt.Sequential(

@@ -47,9 +47,9 @@ from rnn_teach.inspection.tracing.clamps import Clamp
 from rnn_teach.inspection.tracing.trace import Trace, trace
 from rnn_teach.layers.attention import Attention
 from rnn_teach.layers.dense import Dense
-from rnn_teach.layers.padded_embedding import PaddedEmbedding
 from rnn_teach.layers.dropout import Dropout
 from rnn_teach.layers.norm import LayerNorm
+from rnn_teach.layers.padded_embedding import PaddedEmbedding
 from rnn_teach.layers.parameterless import Flatten, Function, Reshape
 from rnn_teach.layers.residual import Residual
 from rnn_teach.layers.sequence import SequenceLayer

@@ -27,10 +27,10 @@ def new_trace() -> float:
     return private_names.trace_stack.top + next(_numbers) / 2**48
 
 
-class Node(VJPNode):
+class Node:
     """One operation. `vjp` maps its result's gradient to a gradient for each of its `parents`."""
 
-    __slots__ = ("number",)
+    __slots__ = ("number", "parents", "vjp")
 
     def __init__(
         self, value: Any, function: Function, args: Any, kwargs: Any, traced: Any, parents: Any
@@ -84,7 +84,7 @@ def _added(so_far: tuple[Any, bool] | None, term: Any) -> tuple[Any, bool]:
         return (total or {}) | term, False
     if type(term) is Piece:
         can_add_in_place = is_ours and type(total) is np.ndarray
-        dense = total if can_add_in_place else np.zeros(term.whole.shape, term.gradient.dtype)
+        dense: Any = total if can_add_in_place else np.zeros(term.whole.shape, term.gradient.dtype)
         dense[term.place] += term.gradient
         return (dense, True) if can_add_in_place or so_far is None else _added(so_far, dense)
     if type(term) is type(total) is np.ndarray and total.ndim:

@@ -41,7 +41,7 @@ def vjp(function: Function, arrays: list[Any]) -> Differentiated:
 def attach(forward: Function, with_pullback: Function, arguments: Any) -> Any:
     leaves, structure = flatten(arguments)
     traced = [i for i, leaf in enumerate(leaves) if type(leaf) is ArrayBox]
-    plain, parents = arguments, []
+    plain = arguments
     if traced:
         values, traces, parents = zip(*[parts_of(leaves[i]) for i in traced], strict=True)
         if len(set(traces)) > 1 or ArrayBox in map(type, values):

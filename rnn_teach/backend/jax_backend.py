@@ -34,7 +34,8 @@ def _register(node_type: Any) -> None:
         return list(zip(map(jax.tree_util.GetAttrKey, names), children, strict=True)), layout
 
     def join(layout: Any, children: Any) -> Any:
-        return node_type._join(layout, layout.in_first_order(children))
+        has_dicts = getattr(layout, "key_orders", None)
+        return node_type._join(layout, layout.in_first_order(children) if has_dicts else children)
 
     jax.tree_util.register_pytree_with_keys(node_type, split_with_names, join, split)
 

@@ -211,7 +211,7 @@ def _shape_and_type(x: Any) -> Hashable:
     return x.shape, x.dtype, getattr(x, "weak_type", False)
 
 
-def _hashable(value: Any) -> Hashable:
+def _hashable(value: Any) -> Any:
     try:
         hash(value)
     except TypeError:

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any
 
 import jax
-import optree
 from jax.extend.core import Literal
 
 from rnn_teach.backend import context
@@ -20,7 +19,7 @@ from rnn_teach.backend.jax_compilation import (
 )
 from rnn_teach.backend.private_names import trace_of
 from rnn_teach.backend.structure import (
-    NAMESPACE,
+    register,
     flatten,
     gradient_of_each_leaf,
     is_float,
@@ -160,8 +159,7 @@ class _Pullback:
         return cls(code, *children)
 
 
-jax.tree_util.register_pytree_node(_Pullback, lambda p: p._split()[:2], _Pullback._join)
-optree.register_pytree_node(_Pullback, _Pullback._split, _Pullback._join, namespace=NAMESPACE)
+register(_Pullback)
 
 
 def _pull(pullback: Any, d_value: Any) -> Any:

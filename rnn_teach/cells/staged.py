@@ -66,7 +66,7 @@ class StagedCell(Cell):
         from_input = self.by_gate(weights.input(x))
         output, next_state, saved = self.step(from_input, state, recurrent)
 
-        def pullback(d_result: RNNOutput) -> tuple[Self, Tensor, State]:
+        def pullback(d_result: RNNOutput) -> tuple[Cell, Tensor, State]:
             d_from_input, d_from_state, d_previous = self.step_pullback(
                 saved, d_result.output, d_result.state, weights.recurrent.weight.T
             )

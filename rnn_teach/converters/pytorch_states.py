@@ -12,7 +12,7 @@ from rnn_teach.cells import LSTMCell, LSTMState
 from rnn_teach.cells.cell import State
 from rnn_teach.converters.assembly import as_floats
 from rnn_teach.recurrent.bidirectional import BidirectionalState
-from rnn_teach.recurrent.stacked import Stacked
+from rnn_teach.recurrent.standard import StandardStack
 from rnn_teach.tensor import as_tensor
 
 
@@ -32,7 +32,7 @@ def to_torch_tensor(array: Any) -> Any:
         return array
 
 
-def from_torch_state(packed: Any, layer: Stacked) -> State:
+def from_torch_state(packed: Any, layer: StandardStack) -> State:
     """PyTorch's `h`, or `(h, c)`, each (layers × directions, batch, hidden), as `layer`'s state."""
     is_lstm, count = isinstance(layer.cells[0], LSTMCell), len(layer.cells)
     is_pair = isinstance(packed, tuple) and len(packed) == 2

@@ -8,7 +8,7 @@ from rnn_teach.autodiff import gradients
 from rnn_teach.autodiff.layer import Pullback
 from rnn_teach.backend import Tensor
 from rnn_teach.cells.cell import RNNOutput, State
-from rnn_teach.layers.sequence import SequenceLayer, checked_result_gradient
+from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.tensor import as_tensor
 
 
@@ -35,7 +35,7 @@ class BatchFirst(SequenceLayer):
         result = RNNOutput(self._time_first(outputs), state)
 
         def pullback(d_result: RNNOutput) -> tuple[BatchFirst, Tensor, State]:
-            d_outputs, d_final = checked_result_gradient(d_result, result)
+            d_outputs, d_final = d_result
             d_layer, d_x, d_state = back(RNNOutput(self._time_first(d_outputs), d_final))
             return self.gradient(layer=d_layer), self._time_first(d_x), d_state
 

@@ -8,7 +8,7 @@ from rnn_teach.autodiff import gradients
 from rnn_teach.autodiff.layer import Pullback
 from rnn_teach.backend import Tensor
 from rnn_teach.cells.cell import Cell, RNNOutput, State
-from rnn_teach.layers.sequence import SequenceLayer, checked_result_gradient, checked_sequences
+from rnn_teach.layers.sequence import SequenceLayer, checked_sequences
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.tensor.padding import checked_lengths, reverse_in_time
 
@@ -37,7 +37,7 @@ class ReversedRecurrentLayer(SequenceLayer):
         result = RNNOutput(self._lined_up(outputs, lengths), state)
 
         def pullback(d_result: RNNOutput) -> tuple[ReversedRecurrentLayer, Tensor, State]:
-            d_outputs, d_final = checked_result_gradient(d_result, result)
+            d_outputs, d_final = d_result
             # Reversing is its own pullback.
             d_layer, d_x, d_state = back(RNNOutput(self._lined_up(d_outputs, lengths), d_final))
             return self.gradient(backward=d_layer), reverse_in_time(d_x, lengths), d_state

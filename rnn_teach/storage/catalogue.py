@@ -18,8 +18,10 @@ from rnn_teach.data import Vocabulary
 from rnn_teach.layers.attention import Attention
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.dropout import Dropout
+from rnn_teach.layers.norm import LayerNorm
 from rnn_teach.layers.padded_embedding import PaddedEmbedding
 from rnn_teach.layers.parameterless import Flatten, Function, Reshape
+from rnn_teach.layers.residual import Residual
 from rnn_teach.layers.sequential import Sequential
 from rnn_teach.layers.tokens import Embedding, OneHot
 from rnn_teach.recurrent import merge
@@ -28,6 +30,7 @@ from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer, Bidir
 from rnn_teach.recurrent.encoder_decoder import EncoderDecoder
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.recurrent.reversed import ReversedRecurrentLayer
+from rnn_teach.recurrent.stacked import Stacked
 from rnn_teach.recurrent.standard import GRU, LSTM, RNN, MinGRU
 from rnn_teach.recurrent.summary import Summary
 
@@ -103,6 +106,15 @@ def _stacked(kind: Any, layers: Any, dropout: float, batch_first: bool, cell_opt
     return empty._with(layers=layers, cell_options=cell_options)
 
 
+def _own_stack(layers: Any, dropout: float, batch_first: bool) -> Stacked:
+    empty = Stacked(BasicRNNCell, 1, 1, len(layers), dropout=dropout, batch_first=batch_first)
+    return empty._with(layers=layers)
+
+
+def _layer_norm(gain: Any, bias: Any, epsilon: float) -> LayerNorm:
+    return LayerNorm(len(gain), epsilon).astype(gain.dtype).replace(gain=gain, bias=bias)
+
+
 def _attention(weight: Any) -> Attention:
     return Attention(*weight.shape).replace(weight=weight)
 
@@ -141,6 +153,9 @@ KINDS = {
     "LSTM": Kind(LSTM, _STACKED_FIELDS, partial(_stacked, LSTM)),
     "GRU": Kind(GRU, _STACKED_FIELDS, partial(_stacked, GRU)),
     "MinGRU": Kind(MinGRU, _STACKED_FIELDS, partial(_stacked, MinGRU)),
+    "Stacked": Kind(Stacked, "layers dropout batch_first", _own_stack),
+    "Residual": Kind(Residual, "layers", lambda layers: Residual(*layers)),
+    "LayerNorm": Kind(LayerNorm, "gain bias epsilon", _layer_norm),
     "Summary": Kind(Summary, "layer", Summary),
     "Sequential": Kind(Sequential, "layers", lambda layers: Sequential(*layers)),
     "Dense": Kind(Dense, "weight bias", _dense),

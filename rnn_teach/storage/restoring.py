@@ -11,6 +11,7 @@ from rnn_teach.autodiff.fields import Fixed
 from rnn_teach.autodiff.value import Value, layers_in
 from rnn_teach.backend import backend
 from rnn_teach.backend.structure import is_float
+from rnn_teach.layers.dropout import Dropout
 from rnn_teach.storage.catalogue import KINDS, functions
 from rnn_teach.storage.describing import Arrays, fields_of, name_of
 from rnn_teach.storage.plain_values import from_text
@@ -78,6 +79,8 @@ def _users_own(name: str, fields: dict[str, Any], arrays: Arrays, like: Any, pat
     examples = fields_of(like) or {}
     if type(like).__module__.startswith("rnn_teach.data."):  # it may have gained attributes since
         examples = {name: examples[name] for name in examples if name in fields}
+    if isinstance(like, Dropout) and "key" not in examples:
+        fields.pop("key", None)  # Files of version 1 hold this, which was never more than a seed.
     if examples.keys() != fields.keys():
         raise _differs(path, f"a {name} with {list(fields)}", f"one with {list(examples)}")
     parts = _parts(fields, arrays, examples, path)

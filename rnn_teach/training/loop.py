@@ -7,7 +7,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence, Sized
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,6 +38,10 @@ class Loop:
     checkpoints: Checkpoints | None
     on_step: Callable[[int, float, float], Any] | None
     devices: Sequence[Any] | None
+
+    _position: Position = field(init=False)
+    _reached: tuple[Position, int] = field(init=False)
+    _is_over: bool = field(init=False)
 
     def run(self, batches: Iterable[Any], progress: bool) -> FitResult:
         first_step, remaining = self.records.start.steps, iter(batches)

@@ -34,6 +34,9 @@ def models():
         "ReversedRecurrentLayer": rt.ReversedRecurrentLayer(cell_of("gru"), line_up=False),
         "BatchFirst": rt.BatchFirst(both_ways("lstm", "sum")),
         "ResetFirstGRUCell": rt.ResetFirstGRUCell(3, 4),
+        "Stacked": rt.Stacked(rt.GRUCell, 3, 4, 2, dropout=0.25, bidirectional=True),
+        "Residual": rt.Residual(rt.GRU(3, 3)),
+        "LayerNorm": rt.LayerNorm(3, epsilon=0.01),
         "own_class": rt.RecurrentLayer(Nested(3, 4)),
     }
     found = {type(cell_of(kind)).__name__: (cell_of(kind), x) for kind in cells}

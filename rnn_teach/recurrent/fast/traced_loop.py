@@ -28,7 +28,10 @@ def unroll(cell: Cell, inputs: Tensor, state: State, active: Tensor | None) -> R
 def unroll_with_pullback(
     cell: Cell, inputs: Tensor, state: State, active: Tensor | None
 ) -> tuple[RNNOutput, Pullback]:
-    found = gradients.differentiate(lambda p: (unroll(*p, active), None), (cell, inputs, state))
+    def forward(arguments: tuple[Cell, Tensor, State]) -> tuple[RNNOutput, None]:
+        return unroll(*arguments, active), None
+
+    found = gradients.differentiate(forward, (cell, inputs, state))
     return found.results, found.pullback
 
 
