@@ -19,11 +19,11 @@ from rnn_teach.backend.jax_compilation import (
 )
 from rnn_teach.backend.private_names import trace_of
 from rnn_teach.backend.structure import (
-    register,
     flatten,
     gradient_of_each_leaf,
     is_float,
     map_leaves,
+    register,
 )
 
 

@@ -145,13 +145,28 @@ class Snapshot:
                 self._watch(_Attributes(cell), ["cell_contents"])
             else:
                 with suppress(ValueError):
-                    self._waiting.append(cell.cell_contents)
+                    self._pass_through(cell.cell_contents)
         if author == "user":
             self._waiting += function.__defaults__, function.__kwdefaults__
             self._watch(_Attributes(function), ["__code__"])
             global_names, attribute_names = _names_in(function.__code__)
             self._may_make_seeds |= any(map(_SOURCES_OF_CHANCE.search, attribute_names))
             self._look_up(function.__globals__, global_names, attribute_names, set())
+
+    def _pass_through(self, thing: Any) -> None:
+        """The library's own working data may change freely. It matters only for what it holds."""
+        if isinstance(thing, _PLAIN) or id(thing) in self._seen:
+            return
+        if isinstance(thing, dict | list | tuple):
+            parts = thing.values() if isinstance(thing, dict) else thing
+        elif not is_node(thing) and author_of(type(thing)) == "library":
+            parts = getattr(thing, "__dict__", {}).values()
+        else:
+            self._waiting.append(thing)
+            return
+        self._seen[id(thing)] = thing
+        for part in parts:
+            self._pass_through(part)
 
     def _look_up(
         self, namespace: dict[str, Any], names: Names, attributes: Names, done: Any

@@ -9,8 +9,10 @@ from typing import Any
 import numpy as np
 
 from rnn_teach import tensor, tree
+from rnn_teach.autodiff.fields import fixed
 from rnn_teach.converters.gates import CELL_KINDS
 from rnn_teach.layers.dense import Dense
+from rnn_teach.layers.norm import LayerNorm
 from rnn_teach.layers.parameterless import Function
 from rnn_teach.layers.tokens import Embedding
 from rnn_teach.recurrent.batch_first import BatchFirst
@@ -52,6 +54,15 @@ def dense(weight: np.ndarray, bias: np.ndarray | None) -> Dense:
 
 def embedding(weight: np.ndarray) -> Embedding:
     return Embedding(*weight.shape).replace(weight=weight)
+
+
+def layer_norm(size: int, gain: Any, bias: Any, epsilon: float) -> LayerNorm:
+    """A gain or a bias that the original lacks is fixed at one or zero."""
+    layer = LayerNorm(size, epsilon=epsilon)
+    return layer.replace(
+        gain=fixed(layer.gain) if gain is None else gain,
+        bias=fixed(np.zeros_like(layer.gain if gain is None else gain)) if bias is None else bias,
+    )
 
 
 def activation(name: str, axis: int = -1) -> Function:

@@ -203,6 +203,15 @@ def _time_distributed(layer: Any) -> list[Any]:
     return _convert(layer.layer)
 
 
+def _layer_norm(layer: Any) -> list[Any]:
+    _require(layer, rms_scaling=False)
+    gain, bias = _array(layer.gamma), _array(layer.beta)
+    last = len(layer.get_build_config()["input_shape"]) - 1
+    if np.ravel(layer.axis).tolist() not in ([-1], [last]) or (gain is None and bias is None):
+        raise Unsupported(_name(layer), f"axis={layer.axis}, or neither a scale nor a center")
+    return [assembly.layer_norm(len(bias if gain is None else gain), gain, bias, layer.epsilon)]
+
+
 def _provided(make: Callable[[Any], Any], **settings: Any) -> Callable[[Any], list[Any]]:
     """A converter for layers that have the given settings."""
 
@@ -218,6 +227,7 @@ _CONVERTERS: dict[str, Callable[[Any], list[Any]]] = {
     **dict.fromkeys(_CELLS, _provided(_cell)),
     "Bidirectional": _bidirectional,
     "TimeDistributed": _time_distributed,
+    "LayerNormalization": _layer_norm,
     "Embedding": lambda layer: [assembly.embedding(_array(layer.embeddings))],
     "Dense": lambda layer: [
         assembly.dense(_array(layer.kernel), _array(layer.bias)),

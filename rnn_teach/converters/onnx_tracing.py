@@ -210,6 +210,14 @@ class Tracer:
             if len(arrays) > 1:
                 bias = options.get("beta", 1) * _as_bias(arrays[1], size, node)
             return (*layers, assembly.dense(weight, bias)), size
+        if (
+            kind == "LayerNormalization"
+            and is_first
+            and options.get("axis", -1) in (-1, x.ndim - 1)
+        ):
+            gain, bias = [*(_as_bias(array, size, node) for array in arrays), None][:2]
+            epsilon = options.get("epsilon", 1e-5)
+            return (*layers, assembly.layer_norm(size, gain, bias, epsilon)), size
         if kind == "Add" and layers and type(layers[-1]) is Dense and layers[-1].bias is None:
             bias = _as_bias(arrays[0], size, node)
             return (*layers[:-1], assembly.dense(np.asarray(layers[-1].weight), bias)), size

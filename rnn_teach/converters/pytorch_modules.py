@@ -87,6 +87,13 @@ def _embedding(module: Any, owner: str) -> Any:
     return PaddedEmbedding.from_table(weight, module.padding_idx)
 
 
+def _layer_norm(module: Any, owner: str) -> Any:
+    if len(shape := module.normalized_shape) != 1:
+        raise Unsupported(owner, f"a normalized_shape of several axes, {shape}")
+    weights = _weights(module, "weight", "bias")
+    return assembly.layer_norm(shape[0], weights.get("weight"), weights.get("bias"), module.eps)
+
+
 def _flatten(module: Any, owner: str) -> Flatten:
     if module.end_dim != -1 or module.start_dim < 0:
         raise Unsupported(owner, f"start_dim={module.start_dim} and end_dim={module.end_dim}")
@@ -107,6 +114,7 @@ _CONVERTERS: dict[type, Callable[..., Any]] = {
     **dict.fromkeys([nn.Softmax, nn.LogSoftmax], _softmax),
     nn.Linear: _linear,
     nn.Embedding: _embedding,
+    nn.LayerNorm: _layer_norm,
     nn.Flatten: _flatten,
     nn.Dropout: lambda module, owner: Dropout(module.p),
     nn.Identity: lambda module, owner: Sequential(),

@@ -13,6 +13,7 @@ from rnn_teach.cells.cell import State
 from rnn_teach.layers.sequence import SequenceLayer
 from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
 from rnn_teach.recurrent.fast.single_steps import one_step
+from rnn_teach.recurrent.reversed import ReversedRecurrentLayer
 from rnn_teach.tensor import as_tensor, to_host
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.probabilities import refuse_softmax
@@ -69,8 +70,11 @@ def _checked(model: Any, prompt: Tensor, length: int, temperature: float) -> Ten
     check_sizes(smallest=0, length=length)
     if not isinstance(model, SequenceLayer):
         raise TypeError("sample needs an rt.Sequential or an rt.SequenceLayer, to carry its state.")
-    if any(isinstance(layer, BidirectionalRecurrentLayer) for layer in layers_in(model)):
-        raise ValueError("A bidirectional model reads tokens not yet written, so it cannot sample.")
+    backwards = BidirectionalRecurrentLayer | ReversedRecurrentLayer
+    if any(isinstance(layer, backwards) for layer in layers_in(model)):
+        raise ValueError(
+            "A bidirectional or reversed layer reads tokens not yet written, so it cannot sample."
+        )
     if not 0 <= temperature < np.inf:
         raise ValueError(f"temperature must be 0 or more, but got {temperature}.")
     if prompt.ndim not in (1, 2) or prompt.size == 0:

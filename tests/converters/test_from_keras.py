@@ -198,3 +198,8 @@ def test_a_layer_alone_is_refused_by_name_too():
     ]:
         with pytest.raises(ValueError, match=message):
             rt.from_keras(layer)
+
+
+@pytest.mark.parametrize("options", [{}, {"center": False}, {"scale": False}])
+def test_layer_norm(options):
+    assert_same(layers.LayerNormalization(epsilon=0.1, **options))

@@ -239,3 +239,9 @@ def test_a_wrong_file_or_node_is_named(tmp_path):
         rt.from_onnx(tmp_path / "model.onnx")
     with pytest.raises(ValueError, match=r"\[0, 'reader'\]"):
         rt.from_onnx(recurrent("RNN"), node="lstm")
+
+
+def test_layer_norm():
+    node = make_node("LayerNormalization", ["S", "gain", "bias"], ["Z"], epsilon=0.1)
+    model = then(node, gain=normal(HIDDEN), bias=normal(HIDDEN, seed=1))
+    assert_close(rt.from_onnx(model)(X), run(model, X=X)[0])

@@ -192,3 +192,11 @@ def test_no_two_fields_share_memory():
     model = nn.Sequential(nn.Embedding(5, 3, 0), nn.GRU(3, 4, 2), nn.LSTM(4, 2, bidirectional=True))
     arrays = rt.tree.leaves(rt.from_torch(model)) + [p.detach().numpy() for p in model.parameters()]
     assert not any(np.shares_memory(a, b) for i, a in enumerate(arrays) for b in arrays[:i])
+
+
+@pytest.mark.parametrize("options", [{}, {"bias": False}, {"elementwise_affine": False}])
+def test_layer_norm(options):
+    module = nn.LayerNorm(3, eps=0.1, **options)
+    for parameter in module.parameters():
+        nn.init.normal_(parameter)
+    assert rt.tree.size(assert_same(module)) == sum(p.numel() for p in module.parameters())

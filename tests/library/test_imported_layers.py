@@ -57,3 +57,11 @@ def test_the_padding_vector_is_zero_and_never_trains():
     layer = rt.PaddedEmbedding(7, 3, padding_id=int(ids[0, 0])).astype(np.float64)
     assert_right_gradient(lambda layer: rt.xp.sum(rt.xp.sin(layer(ids))), layer)
     assert not (layer + randomized(layer))(ids)[0, 0].any()
+
+
+def test_a_reversed_layer_is_traced_at_its_inputs_steps_and_cannot_sample():
+    layer = rt.ReversedRecurrentLayer(cell_of("gru"))
+    (traced,) = rt.trace(layer, sequences()).layers.values()
+    assert_close(traced.values["hidden"], layer(sequences()))
+    with pytest.raises(ValueError, match="not yet written"):
+        rt.sample(rt.Sequential(rt.OneHot(3), layer, rt.Dense(4, 3)), np.array([0]), 2)

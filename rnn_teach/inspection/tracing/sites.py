@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from rnn_teach.backend.structure import flatten
 from rnn_teach.recurrent.bidirectional import BidirectionalRecurrentLayer
 from rnn_teach.recurrent.layer import RecurrentLayer
+from rnn_teach.recurrent.reversed import ReversedRecurrentLayer
 
 
 class Site(NamedTuple):
@@ -18,12 +19,14 @@ class Site(NamedTuple):
 
 def find_sites(model: Any) -> list[Site]:
     """Named "layer 0", or "layer 0 forward" and "layer 0 backward", and so on."""
-    kinds = (RecurrentLayer, BidirectionalRecurrentLayer)
+    kinds = (RecurrentLayer, ReversedRecurrentLayer, BidirectionalRecurrentLayer)
     parts = flatten(model, is_leaf=lambda part: isinstance(part, kinds))[0]
     sites = []
     for depth, layer in enumerate(part for part in parts if isinstance(part, kinds)):
         if isinstance(layer, RecurrentLayer):
             sites.append(Site(f"layer {depth}", layer, depth, False))
+        elif isinstance(layer, ReversedRecurrentLayer):
+            sites.append(Site(f"layer {depth}", layer.backward, depth, True))
         else:
             sites.append(Site(f"layer {depth} forward", layer.forward, depth, False))
             sites.append(Site(f"layer {depth} backward", layer.backward, depth, True))

@@ -131,7 +131,9 @@ def _replayed(
     """`result` again. For each `(part, nudge)`, the nudge is added as soon as the part is made."""
     (arguments, argument_form), (leaves, form) = flatten((x, state)), flatten(result)
     places = [id(leaf) for leaf in leaves]
-    changes: dict[int, Any] = {places.index(id(part)): partial(xp.add, nudge) for part, nudge in nudged}
+    changes: dict[int, Any] = {
+        places.index(id(part)): partial(xp.add, nudge) for part, nudge in nudged
+    }
 
     def on_arrays(arrays: list[Tensor]) -> list[Tensor]:
         return tree.leaves(run(*argument_form.unflatten(arrays))[0])

@@ -57,7 +57,10 @@ def gradient_flow(
     show(shift, any(map(has_forget_bias, parts)))
     show(tap, any((getattr(part, "MEMORY", None) or ["hidden"])[0] != "hidden" for part in parts))
     # A layer that reads backwards needs the whole sequence, so it cannot be trained in chunks.
-    if any(isinstance(part, rt.BidirectionalRecurrentLayer) for part in parts):
+    if any(
+        isinstance(part, rt.BidirectionalRecurrentLayer | rt.ReversedRecurrentLayer)
+        for part in parts
+    ):
         show(chunk, False)
 
     @functools.lru_cache(maxsize=1)
