@@ -78,10 +78,10 @@ def _pullback_entry(with_pullback: Function) -> Function:
     is_built_in = author_of(with_pullback) == "library"
 
     @functools.wraps(with_pullback)
-    def call(self: Any, *arguments: Any, **options: Any) -> tuple[Any, Function]:
+    def value_with_pullback(self: Any, *arguments: Any, **options: Any) -> tuple[Any, Function]:
         if self._noise_key is not None:
             with context.drawing_from(self._noise_key):
-                return call(self._without_noise_keys(), *arguments, **options)
+                return value_with_pullback(self._without_noise_keys(), *arguments, **options)
         if not is_built_in:
             value, pullback = with_pullback(map_leaves(kept, self), *copies(arguments), **options)
             return copies(value), lambda d_value: pullback(copies(d_value))
@@ -91,9 +91,10 @@ def _pullback_entry(with_pullback: Function) -> Function:
         value, pullback = backend.with_pullback(function, map_leaves(kept, (self, *arguments)))
         return copies(value), lambda d_value: pullback(_checked(d_value, value, self))
 
-    call.is_entry_point = True  # type: ignore[attr-defined]
-    call.for_library = with_pullback if is_built_in else guarded(with_pullback)  # type: ignore[attr-defined]
-    return call
+    value_with_pullback.is_entry_point = True  # type: ignore[attr-defined]
+    for_library = with_pullback if is_built_in else guarded(with_pullback)
+    value_with_pullback.for_library = for_library  # type: ignore[attr-defined]
+    return value_with_pullback
 
 
 def _checked(d_value: Any, value: Any, layer: Any) -> Any:
