@@ -10,6 +10,17 @@ from nbformat import NotebookNode
 # nbgrader's markers and stub, so that its copies and ours are the same.
 SOLUTION = re.compile(r"^([ \t]*)### BEGIN SOLUTION\n.*?### END SOLUTION[^\n]*", re.M | re.S)
 STUB = r"\1# YOUR CODE HERE\n\1raise NotImplementedError()"
+# In a text cell, the same markers make a written question: ### BEGIN SOLUTION (3 points)
+MODEL_ANSWER = re.compile(
+    r"^[ \t]*### BEGIN SOLUTION(?: \((\d+(?:\.\d+)?) points?\))? *\n.*?### END SOLUTION[^\n]*",
+    re.M | re.S,
+)
+ANSWER_HEADING = re.compile(r"\*\*Your answer to question (\d+) \((\d+(?:\.\d+)?) points?\):\*\*")
+ANSWER_STUB = "YOUR ANSWER HERE"
+# What an author meant as a marker, however it is spelled. nbgrader hides all three kinds.
+ANY_MARKER = re.compile(
+    r"(BEGIN|END) SOLUTION|(?i:^\W*(begin|end)[ _-]*(solution|hidden.tests|mark.scheme)\b)", re.M
+)
 SOURCE_ONLY = re.compile(r"\s*#\s*source only", re.I)
 OPENS_LESSON = re.compile(r"""^[^#\n]*\bLesson\(\s*(["'])(.+?)\1\s*,?\s*\)""", re.M)
 DEFINES = re.compile(r"^(?:def|class)\s+(\w+)", re.M)
@@ -27,7 +38,7 @@ def lesson_key(notebook: NotebookNode) -> str | None:
 
 
 def is_source_only(cell: NotebookNode) -> bool:
-    return cell.cell_type == "code" and bool(SOURCE_ONLY.match(cell.source))
+    return bool(SOURCE_ONLY.match(cell.source))
 
 
 def without_solutions(source: str) -> str:
