@@ -101,6 +101,9 @@ class Trials:
             attempt.outcomes.append(self.outcome(solution, trial, attempt, watched=watched))
             if attempt.unwritten or attempt.refused:
                 break
+        has_results = not attempt.refused and not any(o.error for o in attempt.outcomes)
+        if watched and has_results and self.exercise.objection:
+            attempt.refused = self.exercise.objection(solution, self, attempt)
         return attempt
 
     def is_usable(self, attempt: Attempt) -> bool:

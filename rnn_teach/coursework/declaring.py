@@ -42,6 +42,8 @@ class Exercise:
         allow: Names of library functions that a by-hand solution may call all the same.
         most_calls: Refuse a solution that calls one of the notebook's functions more often than
             this, as an estimate by finite differences has to.
+        objection: `objection(solution, trials, attempt)` says why a solution that ran without
+            errors is refused all the same, or returns "".
         cases: How many sets of inputs a check draws.
         builds_on: Earlier exercises' references, which may be standing in for the learner's.
     """
@@ -62,6 +64,7 @@ class Exercise:
     forbid: Sequence[Callable[..., Any]] = ()
     allow: Collection[str] = ()
     most_calls: int | None = None
+    objection: Callable[..., str] | None = None
     cases: int = 3
     builds_on: Sequence[Callable[..., Any]] = ()
 
