@@ -80,7 +80,7 @@ from rnn_teach.training.losses import (
 )
 from rnn_teach.training.means import masked_mean
 from rnn_teach.training.optimizers import SGD, Adam, Optimizer
-from rnn_teach.training.results import FitResult, NonFiniteError
+from rnn_teach.training.results import FitResult, Interrupted, NonFiniteError, interrupted_result
 from rnn_teach.training.sampling import sample
 from rnn_teach.training.schedules import cosine_decay, warm_up
 from rnn_teach.tree import equal, global_norm

@@ -18,7 +18,7 @@ def shorten_in_notebooks() -> None:
     """Do nothing outside IPython, or if someone else already handles its errors."""
     shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
     if shell is not None and not shell.custom_exceptions:
-        shell.set_custom_exc((Exception,), _show)
+        shell.set_custom_exc((Exception, KeyboardInterrupt), _show)
 
 
 def _show(shell: Any, kind: type, error: Exception, whole: TracebackType, tb_offset: Any) -> None:

@@ -14,11 +14,13 @@ from rnn_teach.backend import autograd_replay, autograd_scan, autograd_tracing
 from rnn_teach.backend.autograd_numpy import xp
 from rnn_teach.backend.autograd_shortcuts import elementwise
 from rnn_teach.backend.interface import Backend, Function
+from rnn_teach.backend.memory import aligned_copy
 from rnn_teach.backend.private_names import getval
 from rnn_teach.backend.threads import threads_for
 
 # NumPy converts a Python float anew in every operation, which costs as much as a small one.
 _HALVES = {np.dtype(dtype): np.array(0.5, dtype) for dtype in (np.float32, np.float64)}
+_SMALL = 4096  # elements
 _FEW_IDS = 256  # up to here, one matrix product adds rows faster than sorting them does
 
 
@@ -99,7 +101,9 @@ class AutogradBackend:
     def gate_weights(self, weight: Any, gates: int) -> Any:
         # One product for each gate leaves each gate's numbers together, where NumPy is fastest.
         by_gate = weight.reshape(len(weight), gates, -1).swapaxes(0, 1)
-        return by_gate.copy() if type(by_gate) is np.ndarray else by_gate
+        if type(by_gate) is not np.ndarray:
+            return by_gate
+        return aligned_copy(by_gate) if by_gate.size > _SMALL else by_gate.copy()
 
     def gate_look_up(self, table: Any, gates: int) -> Function:
         table = table if gates == 1 else self.gate_weights(table, gates)

@@ -24,11 +24,16 @@ def scan(step: Function, carry: Any, xs: Any, reverse: bool = False) -> tuple[An
     for t, x in zip(times, _steps(xs, times), strict=False):
         carry, y = step(carry, x)
         if ys is None:
-            ys = _room_for(y, length)
-        elif type(y) is not np.ndarray and type(ys) is np.ndarray:
-            ys = list(ys)  # An array cannot hold what autograd has begun to trace.
-        ys[t] = y
-    return carry, _stacked(ys)
+            leaves, form = flatten(y)
+            ys = [_room_for(leaf, length) for leaf in leaves]
+        if type(y) is np.ndarray:  # This is the usual case.
+            ys[0][t] = y
+            continue
+        for i, leaf in enumerate(form.flatten_up_to(y)):
+            if type(leaf) is not np.ndarray and type(ys[i]) is np.ndarray:
+                ys[i] = list(ys[i])  # An array cannot hold what autograd has begun to trace.
+            ys[i][t] = leaf
+    return carry, form.unflatten([stack(y) if type(y) is list else y for y in ys])
 
 
 def scan_with_tape(step: Function, carry: Any, xs: Any) -> tuple[Any, Any, Any]:
@@ -59,4 +64,4 @@ def _room_for(y: Any, length: int) -> Any:
 
 
 def _stacked(ys: Any) -> Any:
-    return ys if type(ys) is np.ndarray else map_leaves(lambda *steps: stack(steps), *ys)
+    return stack(ys) if type(ys[0]) is np.ndarray else map_leaves(lambda *y: stack(y), *ys)

@@ -16,7 +16,7 @@ from autograd.numpy.numpy_boxes import ArrayBox
 from rnn_teach.backend.autograd_graph import Function, Node, Piece, new_node
 from rnn_teach.backend.autograd_numpy import joining, xp
 from rnn_teach.backend.memory import kept
-from rnn_teach.backend.private_names import node_of, parts_of
+from rnn_teach.backend.private_names import node_of, parts_of, value_of
 
 
 def _operator(name: str, fits: Function, left_rule: Function, right_rule: Function) -> None:
@@ -113,6 +113,13 @@ def _concatenate(arrays: Any, axis: Any = 0, general: Function = xp.concatenate)
     return ArrayBox(joined, traces[0], new_node(nodes, lambda g: joining.split(g, cuts, axis)))
 
 
+def _quick_property(name: str, general: Function) -> property:
+    def read(box: ArrayBox) -> Any:
+        return getattr(value, name) if type(value := value_of(box)) is np.ndarray else general(box)
+
+    return property(read)
+
+
 def _refuse_conversion(box: ArrayBox) -> None:
     """Left alone, NumPy would make an array of Python objects, and lose the gradient."""
     if type(node_of(box)) is not Node:
@@ -124,6 +131,10 @@ def _refuse_conversion(box: ArrayBox) -> None:
     )
 
 
+for _name in ("shape", "ndim", "size", "dtype"):
+    setattr(ArrayBox, _name, _quick_property(_name, getattr(ArrayBox, _name).fget))
+xp.exp = elementwise(np.exp, xp.exp, lambda g, y: g * y)
+xp.sqrt = elementwise(np.sqrt, xp.sqrt, lambda g, y: g * 0.5 / y)
 ArrayBox.__array__ = property(_refuse_conversion)
 ArrayBox.__getitem__ = _get_item
 xp.concatenate = xp.concat = _concatenate

@@ -13,7 +13,7 @@ import warnings
 from collections import OrderedDict
 from collections.abc import Hashable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import jax
@@ -25,6 +25,7 @@ from jax.extend.core import get_opaque_trace_state
 from rnn_teach.backend import context
 from rnn_teach.backend.interface import Function
 from rnn_teach.backend.memory import own_copy
+from rnn_teach.backend.private_names import trace_of
 from rnn_teach.backend.python_state import Snapshot
 from rnn_teach.backend.structure import flatten, is_node, key_order
 
@@ -36,7 +37,7 @@ PAUSE = 1.0
 
 _NOT_TRACING = get_opaque_trace_state()
 _ARRAYS = (jax.Array, np.ndarray)
-_has_checks: ContextVar[list[bool] | None] = ContextVar("checks in compiled code", default=None)
+_checks: ContextVar[_Checks | None] = ContextVar("checks in compiled code", default=None)
 
 
 def is_array(value: Any) -> bool:
@@ -52,10 +53,23 @@ def is_compiling() -> bool:
     return get_opaque_trace_state() != _NOT_TRACING and is_traced([jax.lax.iota(np.int32, 1)])
 
 
+@dataclass
+class _Checks:
+    """The checks on inputs that a program made while it was traced."""
+
+    trace: Any = None
+    results: list[Any] = field(default_factory=list)
+    has_inner_ones: bool = False
+
+
 def require(is_valid: Any) -> None:
-    if (has_checks := _has_checks.get()) is not None:
-        has_checks.append(True)
-        checkify.debug_check(jnp.all(is_valid), "An input is not valid.")
+    if (checks := _checks.get()) is None:
+        return
+    if trace_of(is_valid := jnp.all(is_valid)) is checks.trace:
+        checks.results.append(is_valid)
+    else:  # It is made inside a loop, say. `checkify` can carry it out, but slows every loop down.
+        checks.has_inner_ones = True
+        checkify.debug_check(is_valid, "An input is not valid.")
 
 
 class Rest:
@@ -179,27 +193,29 @@ def _new_program(
 
 
 def _trace(program: _Program, function: Function, rest: Rest, arrays: list[Any]) -> None:
+    checks = _Checks()
+
     def on_arrays(key: Any, *arrays: Any) -> list[Any]:
-        with context.drawing_from(key):
+        checks.trace = trace_of(jax.lax.iota(np.int32, 1))
+        with context.drawing_from(key), context.setting(_checks, checks):
             program.result = Rest(function(*rest.with_arrays(list(arrays))))
             program.draws = context.noise_draws()
-        return program.result.take_arrays()
+        return program.result.take_arrays() + checks.results
 
-    has_checks: list[bool] = []
-    token = _has_checks.set(has_checks)
-    try:
-        traced = jax.make_jaxpr(on_arrays)(context.noise_key(), *arrays)
-    finally:
-        _has_checks.reset(token)
+    traced = jax.make_jaxpr(on_arrays)(context.noise_key(), *arrays)
+    count, has_inner_checks = len(traced.out_avals) - len(checks.results), checks.has_inner_ones
+    checks.trace, checks.results = None, []
 
     def run(*arguments: Any) -> list[Any]:
         return jax.core.eval_jaxpr(traced.jaxpr, traced.consts, *jax.tree.leaves(arguments))
 
     def run_and_check(*arguments: Any) -> tuple[list[Any], Any]:
-        if not has_checks:
-            return run(*arguments), None
-        errors, results = checkify.checkify(run)(*arguments)
-        return results, jnp.array([x for x in jax.tree.leaves(errors) if x.dtype == bool]).any()
+        errors, results = (
+            checkify.checkify(run)(*arguments) if has_inner_checks else ((), run(*arguments))
+        )
+        failures = [~is_valid for is_valid in results[count:]]
+        failures += [x for x in jax.tree.leaves(errors) if x.dtype == bool]
+        return results[:count], jnp.array(failures).any() if failures else None
 
     program.run = jax.jit(run_and_check)
 

@@ -11,6 +11,8 @@ from rnn_teach.backend.private_names import trace_of
 latest_sigmoid: ContextVar[Any] = ContextVar("the latest sigmoid's result", default=None)
 """Nothing in their values gives a sigmoid's results away, so the latest ones are remembered."""
 
+_ROWS_READ = 16
+
 
 def refuse_sigmoid(logits: Tensor, user: str) -> None:
     latest = latest_sigmoid.get()
@@ -27,6 +29,7 @@ def refuse_softmax(logits: Tensor, user: str) -> None:
     if known is not None and known[(0,) * (known.ndim - 1)].min() < 0:
         return  # The first row usually settles it.
     rows = backend.stop_gradient(logits) if known is None else known
+    rows = rows.reshape(-1, rows.shape[-1])[:_ROWS_READ]
     add_up_to_one = (rows >= 0).all() & (abs(rows.sum(-1) - 1) < 1e-3).all()
     # Logits written by hand can be one-hot or all alike, and are taken as they are.
     are_plain = ((rows == 0) | (rows == 1)).all() | (rows == rows[..., :1]).all()

@@ -48,7 +48,8 @@ def fit(
 ) -> FitResult:
     """Take one step down `loss(model, *batch)` for each batch, reading them lazily.
 
-    Interrupting it returns the model trained so far. To go on, pass the result in place of `model`.
+    To go on later, pass the result in place of `model`. After an interrupt, which stops the whole
+    cell, `rt.interrupted_result()` has the result so far.
 
     optimizer: by default Adam at 0.001, or the one that a continued result was using.
     clip_norm: the longest gradient to step along.

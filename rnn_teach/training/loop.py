@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence, Sized
 from contextlib import ExitStack
@@ -15,11 +14,12 @@ import numpy as np
 from rnn_teach import tree
 from rnn_teach.autodiff.value import time_axis
 from rnn_teach.backend import backend, context
+from rnn_teach.backend.memory import reusing_the_largest_blocks
 from rnn_teach.backend.threads import threads_for
 from rnn_teach.training.batches import checked_batch
 from rnn_teach.training.checkpoints import Checkpoints
 from rnn_teach.training.records import Records
-from rnn_teach.training.results import FitResult, NonFiniteError
+from rnn_teach.training.results import FitResult, Interrupted, NonFiniteError
 from rnn_teach.training.step import Position, TrainingStep
 
 
@@ -51,7 +51,7 @@ class Loop:
         optimizer = self.records.start.optimizer
         self._bar = _progress_bar(batches, self.steps - first_step) if progress else None
         try:
-            with ExitStack() as threads:
+            with reusing_the_largest_blocks(), ExitStack() as threads:
                 self.records.keep(*self._reached)
                 for batch in () if self._is_over else remaining:
                     if batch is None:  # A new stream begins.
@@ -76,12 +76,7 @@ class Loop:
                 self._save_checkpoint()
                 self.records.keep(*self._reached, is_last=True)
         except KeyboardInterrupt:
-            print(
-                f"Interrupted after {self.steps} steps. The result holds the model so far; "
-                "give it to fit in place of a model to go on.",
-                file=sys.stderr,
-            )
-            return replace(self._result(), interrupted=True)
+            raise Interrupted(replace(self._result(), interrupted=True)) from None
         except Exception as error:
             if not isinstance(error, NonFiniteError) and self.steps > first_step:
                 error.result = self._result()  # type: ignore[attr-defined]

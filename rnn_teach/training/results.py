@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -61,3 +61,27 @@ class NonFiniteError(FloatingPointError):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.step, self.what, self.cause, self.result), vars(self)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Training was stopped by hand. Like any interrupt, it stops the code around `fit` too."""
+
+    latest: ClassVar[FitResult | None] = None
+
+    def __init__(self, result: FitResult) -> None:
+        super().__init__(
+            f"Training stopped after {result.steps} steps, and nothing is lost.\n"
+            "rt.interrupted_result() has the model so far. To go on, give that result to fit in "
+            "place of the model."
+        )
+        self.result = Interrupted.latest = result
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.result,)
+
+
+def interrupted_result() -> FitResult:
+    """The result so far of the latest `fit` that was interrupted."""
+    if Interrupted.latest is None:
+        raise ValueError("No training has been interrupted since Python was started.")
+    return Interrupted.latest

@@ -86,10 +86,12 @@ def test_going_on_equals_never_stopping_with_dropout_a_schedule_and_a_state():
     assert half.steps == 2
 
 
-def test_an_interruption_keeps_the_model_so_far_and_can_be_continued(capsys):
-    stopped = fit(LINE, line_loss, then_raise(POINTS[:4], KeyboardInterrupt))
+def test_an_interruption_stops_the_caller_too_and_keeps_the_model_so_far():
+    with pytest.raises(KeyboardInterrupt, match="interrupted_result") as caught:
+        fit(LINE, line_loss, then_raise(POINTS[:4], KeyboardInterrupt))
+    stopped = rt.interrupted_result()
+    assert stopped is caught.value.result
     assert stopped.interrupted and 2 <= stopped.steps <= 4  # JAX has steps under way
-    assert f"Interrupted after {stopped.steps} steps" in capsys.readouterr().err
     finished = fit(stopped, line_loss, POINTS[stopped.steps :])
     assert not finished.interrupted
     assert_close(finished.model, fit(LINE, line_loss, POINTS).model)

@@ -161,5 +161,5 @@ for _name in ("mean", "max", "min", "maximum", "minimum", "var", "std"):
 
 
 xp.permute_dims = xp.transpose
-for _name in ("int8", "int16", "int32", "int64", "integer", "dtype", "random"):
+for _name in ("int8", "int16", "int32", "int64", "integer", "dtype", "random", "zeros", "ones"):
     setattr(xp, _name, getattr(np, _name))

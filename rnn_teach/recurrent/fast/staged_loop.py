@@ -63,6 +63,9 @@ def _forward(
 ) -> tuple[Callable[..., Any], Any]:
     """The forward loop's step, and the sequences that it steps through."""
     has_ids, cell_step = isinstance(inputs, OneHotIds), cell.step
+    if recurrent.bias is not None:  # NumPy adds two arrays of one shape faster than it broadcasts.
+        batch = (inputs.ids if has_ids else inputs).shape[1]
+        recurrent = recurrent._replace(bias=xp.repeat(recurrent.bias, batch, axis=-2))
     # Rows of a table are looked up step by step, which is quicker than storing them all first.
     look_up = input_products.look_up(cell, weights.input) if has_ids else None
 
