@@ -78,18 +78,11 @@ def seconds(case: Case, backend: str) -> float:
     ticks: list[float] = []
 
     def batches() -> Iterator[Any]:
-        yield x, y, case.lengths()
-        while case.job == "train" and not is_enough(ticks):
+        while not ticks or (case.job == "train" and not is_enough(ticks[2:])):
+            ticks.append(time.perf_counter())
             yield x, y, case.lengths()
 
-    start = time.perf_counter()
-    rt.fit(
-        model,
-        loss,
-        batches(),
-        rt.Adam(1e-3),
-        clip_norm=1.0,
-        progress=False,
-        on_step=lambda *_: ticks.append(time.perf_counter()),
-    )
-    return ticks[0] - start if case.job == "compile" else median_interval(ticks[:-2])
+    rt.fit(model, loss, batches(), rt.Adam(1e-3), clip_norm=1.0, progress=False)
+    if case.job == "compile":
+        return time.perf_counter() - ticks[0]
+    return median_interval(ticks[2:])  # JAX asks for the first batches before any step has ended.

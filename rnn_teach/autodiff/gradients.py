@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.autodiff.sharing import refuse_repeated_arrays
+from rnn_teach.autodiff.sharing import refuse_shared_weights
 from rnn_teach.backend import backend, xp
 from rnn_teach.backend.interface import Differentiated
 from rnn_teach.backend.memory import kept, own_copy
@@ -47,7 +47,7 @@ def value_and_grad(function: Function, has_aux: bool = False) -> Function:
             )
         layers = list(filter(is_node, flatten(first, is_leaf=is_node)[0]))
         for layer in layers:
-            refuse_repeated_arrays(layer)
+            refuse_shared_weights(layer)
         loss, pullback, aux, is_connected = differentiate(loss_and_aux, first)
         if layers and not is_connected:
             raise ValueError(LOSS_IGNORES_MODEL)

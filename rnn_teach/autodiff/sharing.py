@@ -6,57 +6,58 @@ two places would become two arrays, and a function that remembers a layer would 
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from rnn_teach import tree
-from rnn_teach.backend import backend
 from rnn_teach.backend.python_state import Snapshot
 from rnn_teach.backend.structure import flatten, is_float, is_node
 
 _ADVICE = "To share weights, store them once in an rt.Layer and use them twice in its __call__."
 
 
-def refuse_repeated_arrays(model: Any) -> None:
+def refuse_shared_weights(model: Any) -> None:
+    """For a model that is about to be trained."""
     arrays = list(filter(is_float, tree.leaves(model)))
-    if len(set(map(id, arrays))) == len(arrays):
-        return
-    first_paths: dict[int, str] = {}
-    for path, array in tree.named_leaves(model).items():
-        if is_float(array) and (first := first_paths.setdefault(id(array), path)) != path:
-            raise ValueError(
-                f"{first} and {path} are one array, which training would turn into two.\n{_ADVICE} "
-                "For two that only start out equal, store a copy: 1 * layer, or 1 * array."
-            )
+    parameters = set(map(id, arrays))
+    if len(parameters) < len(arrays):
+        first_paths: dict[int, str] = {}
+        for path, array in tree.named_leaves(model).items():
+            if is_float(array) and (first := first_paths.setdefault(id(array), path)) != path:
+                raise ValueError(
+                    f"{first} and {path} are one array, which training would turn into two.\n"
+                    f"{_ADVICE} For two that only start out equal, store a copy: 1 * layer."
+                )
+    for layer, name, function in _functions_in(model):
+        if parameters.intersection(map(id, Snapshot([function]).arrays)):
+            raise _remembers(layer, name)
 
 
-def refuse_stale_references(
-    layer: Any, attributes: dict[str, Any], changed: dict[str, Any] | None = None
-) -> None:
-    """No function among a layer's settings may remember the layer, or one of its parameters."""
-    for name, function in _functions_in(changed or attributes):
-        found = Snapshot([function])
-        parameters = {id(x) for x in tree.leaves(attributes) if is_float(x) and backend.is_array(x)}
-        parameters -= set(map(id, tree.leaves([attributes[n] for n in _fixed_names(layer)])))
-        remembers_layer = changed is None and any(other is layer for other in found.layers)
-        if remembers_layer or parameters & set(map(id, found.arrays)):
-            kind = type(layer).__name__
-            raise ValueError(
-                f"{kind}.{name} holds a function that remembers this {kind}'s own weights. It "
-                "would go on using them as they are now, while training replaces them.\n"
-                f"Make it a method of the layer. {_ADVICE}"
-            )
-
-
-def _fixed_names(layer: Any) -> set[str]:
-    return getattr(layer, "_marked", set())
-
-
-def _functions_in(attributes: dict[str, Any], prefix: str = "") -> list[tuple[str, Any]]:
-    found = []
-    for name, value in attributes.items():
+def refuse_functions_of_self(layer: Any) -> None:
+    """For a layer whose `__init__` has just ended."""
+    for name, value in vars(layer).items():
         for part in flatten(value, is_leaf=is_node)[0]:
-            if is_node(part):
-                found += _functions_in(part._fields(), f"{prefix}{name}.")
-            elif not isinstance(part, int | float | str) and not backend.is_array(part):
-                found.append((prefix + name, part))
-    return found
+            functions = [f for _, _, f in _functions_in(part)] if is_node(part) else [part]
+            if any(
+                other is layer
+                for f in filter(callable, functions)
+                for other in Snapshot([f]).layers
+            ):
+                raise _remembers(layer, name)
+
+
+def _remembers(layer: Any, name: str) -> ValueError:
+    return ValueError(
+        f"{type(layer).__name__}.{name} holds a function that remembers the model's own weights. "
+        "It would go on using them as they are now, while training replaces them.\n"
+        f"Make it a method of the layer that has them. {_ADVICE}"
+    )
+
+
+def _functions_in(model: Any) -> Iterator[tuple[Any, str, Any]]:
+    """Each function among the settings of a model's layers, with its layer and its name there."""
+    for layer in filter(is_node, flatten(model, is_leaf=is_node)[0]):
+        children, layout, _ = layer._split()
+        yield from _functions_in(children)
+        for name, setting in layout.settings.items():
+            yield from ((layer, name, f) for f in flatten(setting)[0] if callable(f))

@@ -11,7 +11,7 @@ import numpy as np
 
 from rnn_teach import tree
 from rnn_teach.autodiff.fields import Fixed, Layout, OwnMethod, classify, fixed
-from rnn_teach.autodiff.sharing import refuse_stale_references
+from rnn_teach.autodiff.sharing import refuse_functions_of_self
 from rnn_teach.backend import backend, structure, xp
 from rnn_teach.backend.memory import can_change, kept
 from rnn_teach.backend.structure import flatten, is_float
@@ -53,7 +53,7 @@ class Value:
         for name, part in vars(self).items():
             if type(part) is MethodType and part.__self__ is self:
                 vars(self)[name] = OwnMethod(part.__func__)
-        refuse_stale_references(self, vars(self))
+        refuse_functions_of_self(self)
         vars(self).update(_kept_arrays(vars(self)))
         layout = self._layout_so_far()
         vars(self).update(layout.settings)
@@ -166,7 +166,6 @@ class Value:
             elif name in parameters and _alike(old, new):
                 tree.matching_leaves(new, old, f"{owner}.{name}")
             changes[name] = Fixed(new) if type(change) is Fixed else new
-        refuse_stale_references(self, fields | changes, changes)
         return self._with(**changes)
 
     def gradient(self, **gradients: Any) -> Self:

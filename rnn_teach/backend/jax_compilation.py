@@ -62,6 +62,16 @@ class _Checks:
     has_inner_ones: bool = False
 
 
+class _StepChanges(Exception):
+    pass
+
+
+def give_up_compiling() -> None:
+    """A loop has to run step by step. In a user's own `jax.jit`, it can only be written out."""
+    if _checks.get() is not None:
+        raise _StepChanges
+
+
 def require(is_valid: Any) -> None:
     if (checks := _checks.get()) is None:
         return
@@ -146,11 +156,9 @@ def launch(function: Function, arguments: Any, is_variable: Function = is_array)
         result = program.result.with_arrays(results)
         if program.draws:
             context.set_noise_draws(context.noise_draws() + program.draws)
-    if program.obstacle:
-        program.run = None
-        if old is None or old.obstacle != program.obstacle:
-            message = f"Your code {program.obstacle}, so JAX runs it uncompiled, which is slow."
-            warnings.warn(message, RuntimeWarning, stacklevel=1)
+    if program.obstacle and (old is None or old.obstacle != program.obstacle):
+        message = f"Your code {program.obstacle}, so JAX runs it uncompiled, which is slow."
+        warnings.warn(message, RuntimeWarning, stacklevel=1)
 
     program.calls, program.last_call = program.calls + 1, time.monotonic()
     _programs[name] = program
@@ -179,15 +187,19 @@ def _new_program(
     closes_over_tracer = is_traced(snapshot.arrays)
     changes = old.rapid_changes + 1 if old and is_rapid else 0
     program = _Program(snapshot.keep_contents(), (function, rest), changes)
-    if changes > 2:
-        program.obstacle = _KEEPS_CHANGING
+    if old and changes > 2:
+        program.obstacle = old.obstacle or _KEEPS_CHANGING
     elif not closes_over_tracer:
+        drew: list[bool] = []
         try:
             with snapshot.noting_draws() as drew:
                 _trace(program, function, rest, arrays)
+        except _StepChanges:
+            program.obstacle = "changes a Python value at each time step"
         except Exception:  # If it is a real mistake, the uncompiled call raises it again.
             program.obstacle = "needs the numbers in an array, as a Python `if` does"
-        if drew:  # The draws are constants of this program, so it is right for this one call.
+        if drew:
+            program.run = None
             program.obstacle = "draws random numbers other than by rt.chance or rt.noise"
     return program
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rnn_teach.backend import context
 from rnn_teach.backend.interface import Function
-from rnn_teach.backend.jax_compilation import is_compiling
+from rnn_teach.backend.jax_compilation import give_up_compiling, is_compiling
 from rnn_teach.backend.python_state import Snapshot
 from rnn_teach.backend.structure import flatten, map_leaves
 
@@ -30,6 +30,7 @@ def scan(step: Function, carry: Any, xs: Any, reverse: bool = False) -> tuple[An
             result = _compiled_loop(step_with_own_noise, carry, xs, length, reverse)
         if not drew and not snapshot.has_changed():
             return result
+        give_up_compiling()
     # The step does something new each time that Python runs it, so Python has to run them all.
     ys: list[Any] = [None] * length
     for t in range(length)[:: -1 if reverse else 1]:

@@ -10,6 +10,7 @@ import dis
 import functools
 import operator
 import os
+import pickle
 import random
 import re
 import sys
@@ -81,7 +82,10 @@ class Snapshot:
 
     @contextmanager
     def noting_draws(self) -> Iterator[list[bool]]:
-        """Yields a list, which is empty afterwards unless the block made a random draw."""
+        """Yields a list, which is empty afterwards unless the block made a random draw.
+
+        The draws are taken back, so that the code can run again as if for the first time.
+        """
         generators = [*self._generators, random, np.random]
         if "torch" in sys.modules and sys.modules["torch"] is not None:
             generators.append(sys.modules["torch"].default_generator)
@@ -96,8 +100,11 @@ class Snapshot:
         finally:
             if is_outermost:
                 sys.setprofile(None)
-        if _local.seeds > seeds or before != list(map(_state_of, generators)):
-            drew.append(True)
+            drew += [True] * (_local.seeds > seeds)
+            for generator, state in zip(generators, before, strict=True):
+                if _as_bytes(_state_of(generator)) != _as_bytes(state):
+                    _set_state(generator, state)
+                    drew.append(True)
 
     def _watch(self, holder: Any, keys: Iterable[Any]) -> None:
         for key in keys:
@@ -111,7 +118,7 @@ class Snapshot:
         if backend.is_array(thing):
             self.arrays.append(thing)
         elif isinstance(thing, _GENERATORS):
-            self._generators.append(thing)
+            self._generators += [thing] * (not isinstance(thing, random.SystemRandom))
         elif isinstance(thing, dict | list | deque):
             self._sized.append(thing)
             self._watch(thing, list(thing) if isinstance(thing, dict) else range(len(thing)))
@@ -253,8 +260,16 @@ def _is_equal(a: Any, b: Any) -> bool:
 
 def _state_of(generator: Any) -> Any:
     if isinstance(generator, np.random.Generator):
-        return str(generator.bit_generator.state)
-    if hasattr(generator, "getstate"):
-        return None if isinstance(generator, random.SystemRandom) else generator.getstate()
-    state = generator.get_state()
-    return (state[1].tobytes(), *state[2:]) if isinstance(state, tuple) else state.numpy().tobytes()
+        return generator.bit_generator.state
+    return generator.getstate() if hasattr(generator, "getstate") else generator.get_state()
+
+
+def _set_state(generator: Any, state: Any) -> None:
+    if isinstance(generator, np.random.Generator):
+        generator.bit_generator.state = state
+    else:
+        (generator.setstate if hasattr(generator, "setstate") else generator.set_state)(state)
+
+
+def _as_bytes(state: Any) -> bytes:
+    return pickle.dumps(state.numpy() if hasattr(state, "numpy") else state)

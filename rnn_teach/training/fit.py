@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rnn_teach import tree
-from rnn_teach.autodiff.sharing import refuse_repeated_arrays
+from rnn_teach.autodiff.sharing import refuse_shared_weights
 from rnn_teach.backend.memory import kept
 from rnn_teach.backend.structure import is_float
 from rnn_teach.tensor.checks import check_sizes
@@ -126,7 +126,7 @@ def _starting_point(model: Any, optimizer: Optimizer | None, seed: Seed) -> FitR
         raise TypeError(
             f"fit trains a layer, or a tree of float arrays, but got {tree.outline(model)}."
         )
-    refuse_repeated_arrays(model)
+    refuse_shared_weights(model)
     optimizer = optimizer or Adam()
     return FitResult(
         model=model,

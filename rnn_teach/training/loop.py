@@ -64,7 +64,7 @@ class Loop:
                         (after, report), is_bad = backend.launch(self.step, before, batch, rate)
                     self._position = after
                     self._unchecked.append(_Launched(batch, before, after, report, is_bad))
-                    self._check_all_but(backend.steps_ahead)
+                    self._check_all_but(self._steps_ahead_of(number + 1))
                     if self._is_over:
                         break
                 self._check_all_but(0)
@@ -118,6 +118,11 @@ class Loop:
         """Each step's noise depends only on the seed and its number, so a run can be resumed."""
         high, low = divmod(self.records.start.seed, 2**32)
         return np.array([(high + number * 0x9E3779B9) % 2**32, low], np.uint32)
+
+    def _steps_ahead_of(self, steps: int) -> int:
+        """A callback may change what the next step reads, so that step has to wait for it."""
+        validates = self.records.validate and steps % self.records.validate_every == 0
+        return 0 if self.on_step or validates else backend.steps_ahead
 
     def _check_all_but(self, count: int) -> None:
         while len(self._unchecked) > count and not self._is_over:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
 from rnn_teach import tree
-from rnn_teach.autodiff.sharing import refuse_repeated_arrays
+from rnn_teach.autodiff.sharing import refuse_shared_weights
 from rnn_teach.backend import Tensor, xp
 from rnn_teach.training.packing import Packing
 from rnn_teach.training.schedules import Schedule, rate_at
@@ -44,7 +44,7 @@ class Optimizer:
         raise NotImplementedError
 
     def init(self, model: Any) -> OptimizerState:
-        refuse_repeated_arrays(model)
+        refuse_shared_weights(model)
         zeros = xp.zeros_like(Packing(model).vector(model))
         return OptimizerState(0, (zeros,) * self.number_of_averages)
 

@@ -89,7 +89,7 @@ def test_fit_reports_a_bad_id_in_a_later_batch():
 
 def test_fit_runs_ahead_yet_stops_with_the_last_good_model():
     layer, good = rt.Dense(2, 1, seed=0), (np.ones((3, 2), np.float32),)
-    launched, lags = [], []
+    launched = []
 
     def batches():
         for step in range(20):
@@ -99,27 +99,27 @@ def test_fit_runs_ahead_yet_stops_with_the_last_good_model():
     def squares(layer, x):
         return (layer(x) ** 2).sum()
 
-    def note_lag(steps, *_):
-        lags.append(len(launched) - steps)
-
     with pytest.raises(rt.NonFiniteError) as caught:
-        rt.fit(layer, squares, batches(), progress=False, on_step=note_lag)
-    assert min(lags) > 0
+        rt.fit(layer, squares, batches(), progress=False)
+    assert max(launched) > 7
     assert caught.value.step == 7
     assert caught.value.model == rt.fit(layer, squares, [good] * 7, progress=False).model
 
 
-def test_ragged_data_compiles_only_a_few_times():
-    generator, shapes = np.random.default_rng(0), []
+def test_ragged_data_compiles_only_a_few_times_and_a_second_fit_not_at_all(capsys):
+    generator = np.random.default_rng(0)
     sequences = [generator.integers(5, size=length) for length in generator.integers(1, 33, 200)]
 
     def counting_loss(model, ids, labels, lengths):
-        shapes.append(ids.shape)  # Python runs only when JAX compiles
+        print(len(ids))  # Python runs only when JAX compiles.
         return rt.mean_squared_error(model(ids).sum(0), rt.zeros((2, 1)))
 
-    batches = rt.data.padded_batches(sequences, np.zeros(200), batch_size=2)
-    assert rt.fit(rt.Embedding(5, 1), counting_loss, batches, progress=False).steps == 100
-    compiled = shapes[2:]  # the first two tracings only look for random draws
+    result = rt.Embedding(5, 1)
+    for _ in range(2):
+        batches = rt.data.padded_batches(sequences, np.zeros(200), batch_size=2)
+        result = rt.fit(result, counting_loss, batches, progress=False)
+    compiled = capsys.readouterr().out.split()
+    assert result.steps == 200
     assert len(compiled) == len(set(compiled)) <= 5
 
 

@@ -1,5 +1,7 @@
 """Gradients through `xp`, above all where autograd alone is silently wrong or has none."""
 
+from contextlib import suppress
+
 import autograd
 import autograd.numpy as anp
 import numpy as np
@@ -11,6 +13,7 @@ from specimens import assert_close, examples, normal, slope, thinned
 
 import rnn_teach as rt
 from rnn_teach import xp
+from rnn_teach.backend.autograd_numpy.checked import CHECKED
 
 CUBE, MATRIX, ROW = normal(3, 3, 3), normal(2, 3), normal(3)
 
@@ -199,3 +202,89 @@ def test_an_order_that_depends_on_memory_layout_is_refused():
     for flattened in (lambda x: xp.reshape(x.T, -1, order="A"), lambda x: x.T.ravel(order="K")):
         with pytest.raises(NotImplementedError, match="order"):
             rt.grad(lambda x, flattened=flattened: flattened(x)[1])(x)
+
+
+POSITIVE = np.random.default_rng(0).uniform(0.2, 0.8, (3, 3, 3))
+BORROWED = {
+    "arccosh": ["xp.arccosh(x + 1)"],
+    "angle": ["xp.angle(x + 1j * x[0])"],
+    "conjugate": ["xp.imag(xp.conjugate(x * (1 + 2j)) * x)"],
+    "real": ["xp.real(xp.exp(1j * x) * x)", "xp.abs(x + 1j * x[0])"],
+    "imag": ["xp.imag(xp.exp(1j * x))"],
+    "atleast_3d": ["xp.atleast_3d(x[0])", "xp.atleast_3d(x[0, 0])"],
+    "cumsum": ["xp.cumsum(x)", "xp.cumsum(x, 0)", "x.cumsum(axis=-2)"],
+    "diff": ["xp.diff(x)", "xp.diff(x, 2, 0)", "xp.diff(x, axis=-2)", "xp.diff(x, 3)"],
+    "dot": ["xp.dot(x, x)", "xp.dot(x[0, 0], x)", "xp.dot(x, x[0, 0])", "xp.dot(x[0, 0, 0], x)"],
+    "inner": ["xp.inner(x, x[0])", "xp.inner(x[0, 0], x[1, 1])"],
+    "matmul": ["x[:1] @ x", "x[0, 0] @ x", "x @ x[0, 0]", "x[0, 0] @ x[1, 1]"],
+    "einsum": [
+        "xp.einsum('ijk,kl', x, x[0])",
+        "xp.einsum('ijk,ij->k', x, x[0, :1])",
+        "xp.einsum('ijk->j', x)",
+    ],
+    "tensordot": ["xp.tensordot(x, x)", "xp.tensordot(x, x[0], 0)", "xp.tensordot(x, x, (0, -1))"],
+    "expand_dims": ["xp.expand_dims(x, (0, -1))"],
+    "squeeze": ["xp.squeeze(x[:1, :, :1])", "xp.squeeze(x[:1, :, :1], -1)"],
+    "moveaxis": ["xp.moveaxis(x, (0, 1), (-1, 0))"],
+    "swapaxes": ["xp.swapaxes(x, -1, 0)"],
+    "det": ["xp.linalg.det(x)"],
+    "slogdet": ["xp.linalg.slogdet(x)[1]"],
+    "inv": ["xp.linalg.inv(x + 2 * np.eye(3))"],
+    "solve": ["xp.linalg.solve(x + 2 * np.eye(3), x)"],
+    "svd": [
+        "xp.linalg.svd(x[:, :2], compute_uv=False)",
+        "xp.linalg.svd(x[0], full_matrices=False)[0] ** 2",
+    ],
+}
+
+
+def uses_of(name):
+    if name in BORROWED:
+        return BORROWED[name]
+    if getattr(getattr(np, name), "nin", 1) == 2:
+        return [
+            f"xp.{name}(x, 2 * x[0, :, :1])",
+            f"xp.{name}(0.55, x)",
+            f"xp.{name}(x[0, 0], 2 * x)",
+        ]
+    return [f"xp.{name}(x)"]
+
+
+@pytest.mark.parametrize("name", thinned(CHECKED.split(), 12))
+def test_every_rule_that_we_take_from_autograd_is_right(name):
+    for use in uses_of(name):
+        function, reference = (eval(f"lambda x: {use}", {"xp": m, "np": np}) for m in (xp, np))
+        assert_gradient(function, reference, POSITIVE)
+
+
+@pytest.mark.parametrize(
+    "use",
+    thinned(
+        [
+            "xp.abs(xp.fft.rfft(x, 4, norm='forward'))",
+            "xp.array(x, dtype=int) + xp.array([x, x], ndmin=5)",
+            "xp.array_split(x, [2, 1])[2]",
+            "xp.hsplit(x, [1])[1] + xp.vsplit(x, 3)[1][:, 1:]",
+            "xp.hstack([x, x]) + xp.append(x, x, 1) + xp.vstack([x[:1], x[1:]]).sum()",
+            "xp.einsum('iij->j', x)",
+            "xp.einsum('ii->i', x[0])",
+            "xp.diff(x, prepend=0)",
+            "xp.diff(x, append=x)",
+            "xp.nan_to_num(x, nan=1.0)",
+            "xp.sum(x, dtype=int) * x",
+            "xp.add(x, 1, where=x > 0.5, out=np.zeros(x.shape))",
+            "xp.cumsum(x, dtype=int) * x.ravel()",
+            "xp.linalg.cholesky(x[0] + 3 * np.eye(3))",
+            "xp.gradient(x, 2.0, axis=0)",
+            "xp.partition(x, 1, axis=0)",
+            "xp.cross(x, x[0], axis=0)",
+            "xp.linspace(x[0, 0, 0], 1, 4, endpoint=False)",
+            "xp.linalg.svd(x[0] + x[0].T, compute_uv=False, hermitian=True)",
+        ],
+        100,
+    ),
+)
+def test_a_rarer_use_is_right_or_refused(use):
+    function, reference = (eval(f"lambda x: {use}", {"xp": m, "np": np}) for m in (xp, np))
+    with suppress(NotImplementedError, TypeError):
+        assert_gradient(function, reference, POSITIVE)

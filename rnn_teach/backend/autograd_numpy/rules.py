@@ -160,6 +160,20 @@ for _name in ("mean", "max", "min", "maximum", "minimum", "var", "std"):
     setattr(xp, _name, _keeping_dtype(getattr(anp, _name)))
 
 
+def _einsum_rule(argnums: Any, y: Any, args: Any, kwargs: Any) -> Function:
+    operands = args[0].partition("->")[0].split(",") if isinstance(args[0], str) else []
+    if any(
+        operand.count(index) > 1 for operand in operands for index in operand if index.isalpha()
+    ):
+        raise NotImplementedError(
+            "xp.einsum has no gradient for a repeated index. Use xp.diagonal."
+        )
+    return primitive_vjps[anp.einsum](argnums, y, args, kwargs)
+
+
+CORRECTED[anp.einsum] = _einsum_rule
+defvjp_argnums(_einsum_rule, _einsum_rule)
+
 xp.permute_dims = xp.transpose
 for _name in ("int8", "int16", "int32", "int64", "integer", "dtype", "random", "zeros", "ones"):
     setattr(xp, _name, getattr(np, _name))

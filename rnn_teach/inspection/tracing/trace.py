@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -117,9 +118,9 @@ def trace(
     call = (model, inputs, initial_state, lengths, clamps_by_site(clamps, sites))
 
     draws = context.noise_draws()
-    with Snapshot([model]).noting_draws() as drew:
+    with Snapshot([model]).noting_draws() if gradients else nullcontext([]) as drew:
         outputs, records = to_host(backend.call_compiled(values_pass, *call))
-    if drew and gradients:
+    if drew:
         raise ValueError(UNREPEATABLE)
     check_records(records, sites, call[-1], clamps)
     if loss is None:
