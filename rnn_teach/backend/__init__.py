@@ -14,8 +14,8 @@ import numpy as np
 from rnn_teach.backend.interface import Backend
 from rnn_teach.backend.memory import keep_freed_memory
 
-Tensor: TypeAlias = Any
-"""The backend's own array: a NumPy array, a JAX array, or either while it is being traced."""
+Tensor: TypeAlias = np.ndarray
+"""The backend's own array. JAX's arrays, and traced ones, act as NumPy's do."""
 
 BACKENDS = ("autograd", "jax")
 

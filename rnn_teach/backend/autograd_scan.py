@@ -20,10 +20,10 @@ class _Tape(list[Any]):
 
 def scan(step: Function, carry: Any, xs: Any, reverse: bool = False) -> tuple[Any, Any]:
     length = len(flatten(xs)[0][0])
-    times, ys = range(length)[:: -1 if reverse else 1], None
+    times, ys = range(length)[:: -1 if reverse else 1], list[Any]()
     for t, x in zip(times, _steps(xs, times), strict=False):
         carry, y = step(carry, x)
-        if ys is None:
+        if t == times.start:
             leaves, form = flatten(y)
             ys = [_room_for(leaf, length) for leaf in leaves]
         if type(y) is np.ndarray:  # This is the usual case.

@@ -13,6 +13,7 @@ import numpy as np
 from rnn_teach.backend import jax_compilation as compilation
 from rnn_teach.backend import jax_scan, jax_tracing, structure
 from rnn_teach.backend.interface import Backend, Function
+from rnn_teach.backend.jax_constants import CopyingNumPy
 from rnn_teach.backend.memory import own_copy
 
 # Both backends must give the same numbers. Left alone, JAX turns float64 into float32 without
@@ -79,7 +80,7 @@ def _end_to_end(arrays: list[Any]) -> Any:
 
 class JaxBackend:
     name = "jax"
-    xp: Any = jnp
+    xp: Any = CopyingNumPy()
     compiles = True
     steps_ahead = 2
 

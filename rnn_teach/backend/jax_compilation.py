@@ -24,6 +24,7 @@ from jax.extend.core import get_opaque_trace_state
 
 from rnn_teach.backend import context
 from rnn_teach.backend.interface import Function
+from rnn_teach.backend.jax_constants import is_our_trace
 from rnn_teach.backend.memory import own_copy
 from rnn_teach.backend.private_names import trace_of
 from rnn_teach.backend.python_state import Snapshot
@@ -214,7 +215,8 @@ def _trace(program: _Program, function: Function, rest: Rest, arrays: list[Any])
             program.draws = context.noise_draws()
         return program.result.take_arrays() + checks.results
 
-    traced = jax.make_jaxpr(on_arrays)(context.noise_key(), *arrays)
+    with context.setting(is_our_trace, True):
+        traced = jax.make_jaxpr(on_arrays)(context.noise_key(), *arrays)
     count, has_inner_checks = len(traced.out_avals) - len(checks.results), checks.has_inner_ones
     checks.trace, checks.results = None, []
 

@@ -17,6 +17,8 @@ from rnn_teach.backend.jax_compilation import (
     is_traced,
     snapshot_of,
 )
+from rnn_teach.backend.jax_constants import is_our_trace
+from rnn_teach.backend.memory import kept
 from rnn_teach.backend.private_names import trace_of
 from rnn_teach.backend.structure import (
     flatten,
@@ -31,7 +33,7 @@ def vjp(function: Function, arrays: list[Any]) -> Differentiated:
     notes = []
 
     def with_array_aux(arrays: list[Any]) -> tuple[Any, Any]:
-        with context.setting(context.inside_layer, False):
+        with context.setting(context.inside_layer, False), context.setting(is_our_trace, True):
             results, aux = function(arrays)
         is_connected = any(trace_of(y) is trace_of(x) for y in results for x in arrays[:1])
         notes.append((Rest(aux), is_connected))
@@ -75,7 +77,7 @@ def attach(forward: Function, with_pullback: Function, arguments: Any) -> Any:
         return None, [_as_gradient(by_leaf[i], dtype) for i, dtype in dtypes.items()]
 
     call.defvjp(forward_pass, backward_pass)
-    results = call(context.noise_key(), given.take_arrays())
+    results = call(context.noise_key(), list(map(kept, given.take_arrays())))
     value, draws = made[0]
     context.set_noise_draws(context.noise_draws() + draws)
     return value.with_arrays(results)

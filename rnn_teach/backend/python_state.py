@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dis
 import functools
+import inspect
 import operator
 import os
 import pickle
@@ -115,6 +116,8 @@ class Snapshot:
                 self._waiting.append(holder[key])
 
     def _look_inside(self, thing: Any) -> None:
+        if inspect.isroutine(thing) and "." not in (name := getattr(thing, "__qualname__", ".")):
+            self._may_make_seeds |= bool(_SOURCES_OF_CHANCE.search(name))
         if backend.is_array(thing):
             self.arrays.append(thing)
         elif isinstance(thing, _GENERATORS):

@@ -33,6 +33,7 @@ class GRUCell(StagedCell):
     CIRCUIT = "gru"
 
     update_kernel: Tensor
+    update_bias: Tensor | None
 
     def step(self, from_input: Tensor, state: Tensor, recurrent: Affine) -> Step:
         # The previous state's products stay apart from the input's, since one is about to be reset.
@@ -96,12 +97,14 @@ class GRUCell(StagedCell):
                 setattr(self, f"{prefix}_bias", biases)
 
     def weights(self) -> Weights:
-        def joined(ending: str) -> Tensor | None:
-            parts = [getattr(self, f"{gate}_{ending}") for gate in FIELD_PREFIXES]
-            return None if parts[0] is None else xp.concatenate(parts, axis=-1)
+        def joined(ending: str) -> Tensor:
+            return xp.concatenate([getattr(self, f"{g}_{ending}") for g in FIELD_PREFIXES], axis=-1)
 
-        kernel, bias, recurrent_kernel, recurrent_bias = map(joined, FIELD_ENDINGS)
-        return Weights(Affine(kernel, bias), Affine(recurrent_kernel, recurrent_bias))
+        has_bias = self.update_bias is not None
+        return Weights(
+            Affine(joined("kernel"), joined("bias") if has_bias else None),
+            Affine(joined("recurrent_kernel"), joined("recurrent_bias") if has_bias else None),
+        )
 
     def fields_from(self, weights: Weights) -> dict[str, Tensor | None]:
         return {

@@ -29,7 +29,7 @@ class Residual(Sequential):
     ) -> tuple[RNNOutput, Pullback]:
         (change, state), layers_pullback = super().run_with_pullback(x, initial_state, lengths)
 
-        def pullback(d_result: RNNOutput) -> tuple[Residual, Tensor, State]:
+        def pullback(d_result: RNNOutput) -> tuple[Residual, Tensor | None, State]:
             d_layers, d_x, d_state = layers_pullback(d_result)
             # The input is used twice. One of its two gradients skips the layers, and cannot vanish.
             skipping, _ = self._without_padding(d_result.output, lengths)

@@ -127,6 +127,6 @@ def _zero_state(cell: Cell, first: Tensor) -> State:
 
 
 def _finished(result: RNNOutput, active: Tensor | None, is_valid: Tensor | None) -> RNNOutput:
-    if active is None:
+    if is_valid is None:
         return result
     return spoiled_unless(is_valid, RNNOutput(hold(active, result.output), result.state))

@@ -45,7 +45,7 @@ def hold(active: Tensor | None, new: Any, old: Any = None) -> Any:
     if active is None:
         return new
 
-    def select(new: Tensor, old: Tensor = None) -> Tensor:
+    def select(new: Tensor, old: Tensor | None = None) -> Tensor:
         where = active.reshape(active.shape + (1,) * (new.ndim - active.ndim))
         return xp.where(where, new, np.zeros((), new.dtype) if old is None else old)
 

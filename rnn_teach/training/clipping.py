@@ -37,8 +37,6 @@ def clip_by_global_norm(gradients: Any, clip_norm: float) -> tuple[Any, Tensor]:
 
 def clip_vector(vector: Tensor, clip_norm: float) -> tuple[Tensor, Tensor]:
     norm = tree.vector_norm(vector)
-    if (known := backend.concrete(norm)) is not None and known <= clip_norm:
-        return vector, norm
     # The factor is applied in two equal halves, since whole it could be too small for float32.
     half = xp.asarray((clip_norm / xp.maximum(norm, clip_norm)) ** 0.5, vector.dtype)
     return vector * half * half, norm

@@ -15,6 +15,7 @@ from rnn_teach.data.vocabulary import Vocabulary
 from rnn_teach.tensor import log_softmax, to_host
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
+from rnn_teach.training.means import masked_mean
 
 Model = Callable[..., Tensor]
 
@@ -90,7 +91,7 @@ class Dates:
     def loss(self, model: Model, sources: Any, targets: Any, lengths: Any) -> Tensor:
         """The mean cross-entropy of a target character, given the true ones before it."""
         log_probabilities = log_softmax(model(sources, targets, lengths))
-        return -xp.mean(xp.take_along_axis(log_probabilities, targets[..., None], axis=2))
+        return masked_mean(-xp.take_along_axis(log_probabilities, targets[..., None], axis=2))
 
     def accuracy(self, model: Model, sources: Any, targets: Any, lengths: Any) -> float:
         """The share of dates that greedy decoding gets wholly right.

@@ -13,6 +13,7 @@ from rnn_teach.data.batching import Batches
 from rnn_teach.tensor import as_tensor, log_softmax, to_host
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.tensor.random import Seed
+from rnn_teach.training.means import counted
 
 Model = Callable[[Any], Any]
 
@@ -114,7 +115,7 @@ class Task:
 
     def loss_of(self, outputs: Tensor, targets: Any, weights: Any) -> Tensor:
         losses = self.step_losses(self._checked(outputs, weights), targets)
-        return xp.sum(losses * weights) / xp.sum(weights)
+        return counted(xp.sum(losses * weights) / xp.sum(weights), xp.sum(weights))
 
     def accuracy(self, model: Model, inputs: Any, targets: Any, weights: Any) -> float:
         """From 0 to 1: the share of what `accuracy_name` says."""

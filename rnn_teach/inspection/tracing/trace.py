@@ -118,7 +118,8 @@ def trace(
     call = (model, inputs, initial_state, lengths, clamps_by_site(clamps, sites))
 
     draws = context.noise_draws()
-    with Snapshot([model]).noting_draws() if gradients else nullcontext([]) as drew:
+    watch: Any = Snapshot([model]).noting_draws() if gradients else nullcontext([])
+    with watch as drew:
         outputs, records = to_host(backend.call_compiled(values_pass, *call))
     if drew:
         raise ValueError(UNREPEATABLE)
