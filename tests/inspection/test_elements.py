@@ -58,9 +58,31 @@ def test_the_results_axes_are_named_for_what_changes_along_them(expression, axes
         ("x.reshape(5, 5)", "cannot reshape"),
         ("x + x.T", "broadcast"),
         ("x[9:]", "empty"),
+        ("x.reshape(x.nonsense)", "x.nonsense cannot be followed"),
+        ("np.load(x)", "cannot be followed"),
         ("x.ravel()[:, None] * x.ravel()", "Use a slice"),
     ],
 )
 def test_an_expression_that_cannot_be_shown_says_why(expression, said):
     with pytest.raises(ValueError, match=said):
         follow(expression, TENSORS)
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "x.reshape(4*2, 3)",
+        "x.reshape(x.shape[0], -1)",
+        "x.reshape(len(x) // 2, x.size // 2)",
+        "x.reshape(x.shape[::-1])",
+        "x[x > 1.5]",
+        "x[(x > 1.2) & ~(x >= 1.7)]",
+        "x[..., np.newaxis]",
+        "x[:, :, bias != 5]",
+        "x * (x > 1.5) / x.shape[-1]",
+        "np.swapaxes(x, 0, 1).sum(axis=-1)",
+    ],
+)
+def test_sizes_masks_and_new_axes_mean_what_they_do_in_numpy(expression):
+    by_numpy = eval(expression, ARRAYS | {"np": np})
+    np.testing.assert_array_equal(follow(expression, TENSORS).result.values, by_numpy, strict=True)

@@ -22,7 +22,20 @@ ARITHMETIC = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: operator.mod,
 }
+TESTS = {
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+}
+NUMPY = ("np", "xp", "numpy")
 
 
 class Named(NamedTuple):
@@ -63,6 +76,7 @@ def follow(expression: str, tensors: Mapping[str, Named]) -> Followed:
     """
     node = ast.parse(expression.strip(), "the expression", "eval").body
     used = {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+    used -= {*NUMPY, "len"} - tensors.keys()
     inputs = {name: tensor for name, tensor in tensors.items() if name in used}
     if not inputs or used - inputs.keys():
         raise ValueError(f"Write an expression in {', '.join(tensors)}, with no other names.")
@@ -79,45 +93,86 @@ def follow(expression: str, tensors: Mapping[str, Named]) -> Followed:
 
 def _evaluate(node: ast.expr, names: dict[str, _Tracked]) -> _Tracked:
     match node:
-        case ast.Name(id=name):
+        case ast.Name(id=name) if name in names:
             result = names[name]
-        case ast.Constant(value=int() | float() as number):
+        case _ if isinstance(number := _size_or_number(node, names), int | float):
             count = next(iter(names.values())).made_from.shape[-1]
             result = _Tracked(np.asarray(float(number)), np.zeros(count, bool))
+        case ast.UnaryOp(op=ast.Invert(), operand=inner):
+            values, made_from = _evaluate(inner, names)
+            result = _Tracked(~values, made_from)
         case ast.UnaryOp(op=ast.USub(), operand=inner):
             values, made_from = _evaluate(inner, names)
             result = _Tracked(0 - values, made_from)
         case ast.Attribute(value=inner, attr="T"):
             result = _moved(_evaluate(inner, names), np.transpose)
         case ast.Subscript(value=inner, slice=index):
-            result = _moved(_evaluate(inner, names), operator.itemgetter(_index(index)))
+            result = _moved(_evaluate(inner, names), operator.itemgetter(_setting(index, names)))
+        case ast.Call(ast.Attribute(ast.Name(module), method), [first, *rest], keywords) if (
+            module in NUMPY
+        ):
+            result = _evaluate(ast.Call(ast.Attribute(first, method), rest, keywords), names)
         case ast.Call(func=ast.Attribute(value=inner, attr=method)) if method in MOVES + REDUCTIONS:
-            arguments = [ast.literal_eval(argument) for argument in node.args]
-            options = {k.arg or "": ast.literal_eval(k.value) for k in node.keywords}
+            arguments = [_setting(argument, names) for argument in node.args]
+            options = {k.arg or "": _setting(k.value, names) for k in node.keywords}
             call = operator.methodcaller(method, *arguments, **options)
             result = (_moved if method in MOVES else _reduced)(_evaluate(inner, names), call)
-        case ast.BinOp(op=op) if type(op) in ARITHMETIC:
-            left, right = _evaluate(node.left, names), _evaluate(node.right, names)
-            values = ARITHMETIC[type(op)](left.values.astype(float), right.values)
+        case ast.BinOp(first, op, second) | ast.Compare(first, [op], [second]) if (
+            type(op) in ARITHMETIC | TESTS
+        ):
+            left, right = _evaluate(first, names), _evaluate(second, names)
+            numbers = left.values if type(op) in TESTS else left.values.astype(float)
+            values = (ARITHMETIC | TESTS)[type(op)](numbers, right.values)
             _check_size(ast.unparse(node), np.shape(values))
             result = _Tracked(np.asarray(values), left.made_from | right.made_from)
         case _:
             raise ValueError(
-                f"{ast.unparse(node)} cannot be followed. Use indexing, .T, + - * /, or the "
-                f"methods {', '.join(MOVES + REDUCTIONS)}."
+                f"{ast.unparse(node)} cannot be followed. Use indexing, .T, + - * /, "
+                f"comparisons, or the methods {', '.join(MOVES + REDUCTIONS)}."
             )
     _check_size(ast.unparse(node), result.values.shape)
     return result
 
 
-def _index(node: ast.expr) -> Any:
-    if isinstance(node, ast.Tuple):
-        return tuple(map(_index, node.elts))
-    if isinstance(node, ast.Slice):
-        return slice(
-            *(end and ast.literal_eval(end) for end in (node.lower, node.upper, node.step))
-        )
-    return ast.literal_eval(node)
+def _setting(node: ast.expr, names: dict[str, _Tracked]) -> Any:
+    """An index, a shape or an axis. It chooses elements, and none of it goes into the result."""
+    match node:
+        case ast.Constant(value):
+            return value
+        case ast.Attribute(ast.Name(module), "newaxis") if module in NUMPY:
+            return None
+        case ast.Tuple(items):
+            return tuple(_setting(item, names) for item in items)
+        case ast.List(items):
+            return [_setting(item, names) for item in items]
+        case ast.Slice(lower, upper, step):
+            return slice(*(end and _setting(end, names) for end in (lower, upper, step)))
+    found = _size_or_number(node, names)
+    return _evaluate(node, names).values if found is None else found
+
+
+def _size_or_number(node: ast.expr, names: dict[str, _Tracked]) -> Any:
+    """The value of `4 * 2`, `len(x)` or `x.shape[:2]`. None for anything that is a tensor."""
+    match node:
+        case ast.Constant(int() | float() as number):
+            return number
+        case ast.Attribute(inner, "shape" | "size" | "ndim" as name):
+            return getattr(_evaluate(inner, names).values, name)
+        case ast.Call(ast.Name("len"), [inner]):
+            return len(_setting(inner, names))
+        case ast.Subscript(inner, index) if isinstance(
+            shape := _size_or_number(inner, names), tuple
+        ):
+            return shape[_setting(index, names)]
+        case ast.UnaryOp(ast.USub(), inner) if (
+            number := _size_or_number(inner, names)
+        ) is not None:
+            return -number
+        case ast.BinOp(left, op, right) if type(op) in ARITHMETIC:
+            pair = _size_or_number(left, names), _size_or_number(right, names)
+            if all(isinstance(part, int | float) for part in pair):
+                return ARITHMETIC[type(op)](*pair)
+    return None
 
 
 def _moved(tensor: _Tracked, move: Callable[[np.ndarray], Any]) -> _Tracked:
