@@ -126,7 +126,7 @@ def isolate(
         initial_state=zeros if state is None else checked_state(site.name, state, zeros),
         d_result=d_result,
         loss=float(to_host(loss)),
-        loss_name=_loss_name(targets, is_sequence, every_step),
+        loss_name=_loss_name(targets, outputs.shape[-1], is_sequence, every_step),
         step_loss=step_loss if is_top else None,
     )
 
@@ -138,8 +138,9 @@ def _summed_loss(outputs: Tensor, targets: Tensor | None) -> Tensor:
     return mean(outputs, targets) * np.asarray(len(outputs), outputs.dtype)
 
 
-def _loss_name(targets: Tensor | None, is_sequence: bool, every_step: bool) -> str:
+def _loss_name(targets: Tensor | None, width: int, is_sequence: bool, every_step: bool) -> str:
     name = "the sum of the outputs"
     if targets is not None:
         name = "squared error" if is_float(targets) else "cross-entropy"
-    return name + (" over all steps" if every_step else " at the last step") * is_sequence
+        name += f", averaged over the {width} outputs" * (is_float(targets) and width > 1)
+    return name + (", summed over all steps" if every_step else ", at the last step") * is_sequence

@@ -115,11 +115,14 @@ def _backward(step: Step, forked: str | None, walk: Walk) -> Iterator[Operation]
         named_arrays("d_cell_now", step.returned[0]),
         named_arrays("d_previous", step.returned[2]),
     )
-    if unseen := set(named_arrays("", step.returned[0])).difference(
-        *(o.parameters for o in inside)
-    ):
-        whole = _in_loop("share", step, call, d_output | d_next, d_previous | share)
-        wrong = _wrong(step, "state", "d_previous") | _wrong(step, "share", "d_cell_now")
+    unseen = set(named_arrays("", step.returned[0])).difference(*(o.parameters for o in inside))
+    wrong = _wrong(step, "state", "d_previous") | _wrong(step, "share", "d_cell_now")
+    wrong_input = _wrong(step, "input", "d_x")
+    is_unmarked = (wrong or wrong_input) and not any(operation.should_be for operation in inside)
+    if unseen or is_unmarked:
+        d_x = named_arrays("d_x", step.returned[1]) if wrong_input else {}
+        whole = _in_loop("share", step, call, d_output | d_next, d_x | d_previous | share)
+        wrong |= wrong_input
         yield replace(whole, parameters=tuple(sorted(unseen)), should_be=wrong)
 
     line = walk.own_loop or walk.lines["sum"]

@@ -42,8 +42,8 @@ class Step:
     total: Cell
     handed_back: State
     corrections: dict[str, Arrays]
-    """What should have come out, where something else did: for "share" and "state" according to
-    autodiff, and for "total" and "handed back" according to the plain loop."""
+    """What should have come out, where something else did: for "share", "input" and "state"
+    according to autodiff, and for "total" and "handed back" according to the plain loop."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,14 +143,14 @@ def _corrections(cell: Cell, x: Any, state: State, d_result: RNNOutput) -> dict[
     cell, x, state, d_result = in_dtype((cell, x, state, d_result), np.float64)
     with without_pullbacks():
         _, pullback = gradients.value_with_pullback(
-            lambda cell, state: RNNOutput(*cell(x, state)), cell, state
+            lambda cell, x, state: RNNOutput(*cell(x, state)), cell, x, state
         )
-        true_share, true_state = pullback(d_result)
+        true_share, true_x, true_state = pullback(d_result)
     found = cell.value_with_pullback(x, state)[1](tree.map(lambda d: d.copy(), d_result))
-    share, _, d_state = checked_step_gradients(found, cell, x, state)
+    share, d_x, d_state = checked_step_gradients(found, cell, x, state)
     return _differences(
-        {"share": share, "state": d_state, "scale": d_result},
-        {"share": true_share, "state": true_state, "scale": d_result},
+        {"share": share, "input": d_x, "state": d_state, "scale": d_result},
+        {"share": true_share, "input": true_x, "state": true_state, "scale": d_result},
     )
 
 
