@@ -90,7 +90,8 @@ MEASURE = """async ([act, count]) => {
     });
     const picture = () => {
         const painter = output.querySelector(".rnn-painter");
-        const image = output.querySelector(".jp-OutputArea-output img");
+        const isOurs = output.querySelector(".rnn-stand-in");  // Its image only stands in.
+        const image = !isOurs && output.querySelector(".jp-OutputArea-output img");
         const shown = painter ?? (image?.complete && image);
         return shown && [shown.id ||= crypto.randomUUID(), shown.dataset.drawings].join();
     };
@@ -127,6 +128,9 @@ MEASURE = """async ([act, count]) => {
     const needsKernel = !/scrub|point/.test(act);
     const times = [];
     for (let i = 0; i < count; i++) {
+        // A widget's saved picture is made after its first paint, and keeps the kernel busy.
+        const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
+        if (needsKernel) await kernel.requestExecute({code: "", silent: true}).done;
         await pause(60 + 17 * Math.random());  // so that events fall anywhere between two frames
         const [before, start] = [picture(), performance.now()];
         action(i, ...Object.values(tools));
@@ -175,6 +179,12 @@ def drag(lab, name, slider):
     print(f"{name:48} {lab.page.evaluate(DRAG, [handle.element_handle(), 25]):7.0f} ms")
 
 
+def type_and_clamp(lab):
+    report(lab, "  type a character", "type('x = ' + 'a'.repeat(45 + i))", 15, 100)
+    lab.widgets()[0].set("clamp", "forget")
+    report(lab, "  change a clamp", "slide('to', 'ArrowRight')", 15, 100)
+
+
 def lesson(lab):
     print("Gate explorer: an LSTM of 128 units reading 64 characters")
     lab.write(GATES)
@@ -184,11 +194,12 @@ def lesson(lab):
     report(lab, "  pick a unit on another page", "scrub('unit', 37 * i % 128)", 40, 20)
     report(lab, "  hover", "point('pointermove', (i + 1) / 42)", 40, 20)
     report(lab, "  click on a heat map", "point('pointerdown', (i + 1) / 42)", 40, 20)
+    type_and_clamp(lab)
+    print("The same with every row, and so the gradient")
+    lab.show(GATES.replace("text,", "text, show='all',"))
     again = report(lab, "  move the loss", "slide('loss at step', 'ArrowLeft')", 15, 100)
     drag(lab, "  still drawing after a fast drag", "loss at step")
-    report(lab, "  type a character", "type('x = ' + 'a'.repeat(45 + i))", 15, 100)
-    lab.widgets()[0].set("clamp", "forget")
-    report(lab, "  change a clamp", "slide('to', 'ArrowRight')", 15, 100)
+    type_and_clamp(lab)
 
     print("Gradient flow: an RNN, a GRU and an LSTM of 32 units, 100 steps")
     lab.show(FLOW)
@@ -225,12 +236,19 @@ def others(lab):
 
 def large(lab):
     print("Gate explorer: 512 units, 2,000 characters")
-    lab.write("gate_explorer(language_model(512), source[:2000], vocabulary=vocabulary)")
-    report(lab, "  first paint", "run()", 1)
+    lab.execute("wide = language_model(512)")
+    lab.write("gate_explorer(wide, source[:2000], vocabulary=vocabulary)")
+    report(lab, "  first paint", "run()", 3, 1000)
     report(lab, "  move through time", "scrub('time', i)", 40, 20)
     report(lab, "  jump to another page of steps", "scrub('time', 137 * i % 2000)", 40, 20)
     report(lab, "  pick a unit on another page", "scrub('unit', 37 * i % 512)", 40, 20)
-    report(lab, "  move the loss", "slide('loss at step', 'ArrowLeft')", 2)
+    lab.widgets()[0].set("clamp", "forget")
+    report(lab, "  change a clamp", "slide('to', 'ArrowRight')", 3, 1000)
+    (shown,) = lab.widgets()
+    for name in ("Release all", "gradient"):
+        with shown.redrawn():
+            shown.button(name).click()
+    report(lab, "  move the loss", "slide('loss at step', 'ArrowLeft')", 2, 1000)
     lab.widgets()[0].set("zoom out", True)
     report(lab, "  zoomed out, move through time", "scrub('time', 50 * i)", 40, 20)
 

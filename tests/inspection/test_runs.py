@@ -82,3 +82,16 @@ def test_a_run_that_diverges_keeps_its_last_good_model():
         run.train(30)
     assert 0 < run.steps == max(run.scores) < 30
     assert np.isfinite(rt.tree.to_vector(run.model)).all()
+
+
+def test_a_run_goes_on_at_another_rate():
+    run, batches = new_run(), [TASK.batch(32, np.random.default_rng([0, 1, n])) for n in range(6)]
+    model, state = run.model, rt.Adam(0.03).init(run.model)
+    for rate, batch in zip([0.03] * 3 + [0.001] * 3, batches, strict=True):
+        gradients, _ = rt.clip_by_global_norm(rt.grad(TASK.loss)(model, *batch), 0.5)
+        model, state = rt.Adam(rate).update(model, gradients, state)
+    run.train(3)
+    run.learning_rate = 0.001
+    run.train(3)
+    np.testing.assert_allclose(rt.tree.to_vector(run.model), rt.tree.to_vector(model), atol=1e-5)
+    assert list(run.scores) == [0, 6]

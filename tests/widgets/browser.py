@@ -23,10 +23,8 @@ CHROMIUM = next(
 )
 SETTINGS = {
     "@jupyterlab/apputils-extension:notification": {"fetchNews": "false", "checkForUpdates": False},
-    "@jupyterlab/notebook-extension:tracker": {"windowingMode": "none"},
     "@jupyterlab/docmanager-extension:plugin": {"autosave": False},
 }
-WIDGET_VIEW = "application/vnd.jupyter.widget-view+json"
 KERNEL_CAUGHT_UP = """async () => {
     const kernel = jupyterapp.shell.currentWidget.sessionContext.session.kernel;
     await kernel.requestExecute({code: "", silent: true}).done;
@@ -66,6 +64,9 @@ class Shown:
     def number(self, name):
         (text,) = self.texts(name)
         return last_number(text)
+
+    def button(self, name):
+        return self.root.get_by_role("button", name=name, exact=True)
 
     def control(self, label):
         """A cursor's or an ipywidget's input, by its label."""
@@ -163,11 +164,6 @@ class Lab:
         self.page, self.folder = page, folder
         self.script_errors = []
         page.on("pageerror", lambda error: self.script_errors.append(error.stack or ""))
-        cell = {"cell_type": "code", "id": "a", "metadata": {}, "source": "", "outputs": []}
-        kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
-        cells = [{**cell, "execution_count": None}]
-        notebook = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
-        (folder / "scratch.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
         self.command("application:toggle-left-area")
         self.open("scratch.ipynb")
 
@@ -218,12 +214,25 @@ class Lab:
 
     def widgets(self):
         """Every widget in the front notebook, once it has run without an error."""
-        cells = self.page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
-        outputs = [output for cell in cells for output in cell.get("outputs", [])]
+        outputs = [output for cell in self.cells() for output in cell.get("outputs", [])]
         errors = [line for output in outputs for line in output.get("traceback", [])]
         assert not errors, "\n".join(errors)
-        count = sum({WIDGET_VIEW, "image/png"} <= set(o.get("data", ())) for o in outputs)
+        kinds = [output.get("data", {}) for output in outputs]
+        count = sum("rnn-stand-in" in kind.get("text/html", "") for kind in kinds)
         return [Shown(self.notebook.locator(".rnn-widget").nth(i)) for i in range(count)]
+
+    def cells(self):
+        """Those of the front notebook, as they would be saved."""
+        return self.page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
+
+    def reload(self):
+        """Save the front notebook, and load the page again."""
+        name = self.page.evaluate("jupyterapp.shell.currentWidget.context.path")
+        self.command("docmanager:save")
+        self.page.reload()
+        self.page.wait_for_function("window.jupyterapp")
+        self.page.evaluate("jupyterapp.restored.then(() => {})")
+        self.open(name)
 
     def write(self, code):
         """Put code in the scratch notebook's one cell."""
@@ -282,8 +291,14 @@ class Lab:
 
 
 @contextmanager
-def _server(home):
-    """JupyterLab on loopback, with none of the user's settings. Yields its address."""
+def server(home):
+    """JupyterLab on loopback, with an empty notebook and no user's settings. Yields its address."""
+    cell = {"cell_type": "code", "id": "a", "metadata": {}, "source": "", "outputs": []}
+    kernel = {"kernelspec": {"name": "python3", "display_name": "Python 3"}}
+    cells = [{**cell, "execution_count": None}]
+    notebook = {"cells": cells, "metadata": kernel, "nbformat": 4, "nbformat_minor": 5}
+    (home / "notebooks").mkdir(parents=True)
+    (home / "notebooks" / "scratch.ipynb").write_text(json.dumps(notebook), encoding="utf-8")
     token, runtime, settings = secrets.token_hex(), home / "runtime", home / "settings"
     for plugin, values in SETTINGS.items():
         path = settings / f"{plugin.replace(':', '/')}.jupyterlab-settings"
@@ -296,7 +311,8 @@ def _server(home):
         "JUPYTER_DATA_DIR": str(home / "data"),
         "JUPYTERLAB_SETTINGS_DIR": str(settings),
         "JUPYTERLAB_WORKSPACES_DIR": str(home / "workspaces"),
-        "PYTHONPATH": str(Path(__file__).parent),  # so a kernel can import a test's own module
+        # A kernel can then import a test's own module.
+        "PYTHONPATH": os.pathsep.join([str(Path(__file__).parent), *sys.path[1:]]),
         "IPYTHONDIR": str(home / "ipython"),
     }
     options = [
@@ -310,25 +326,24 @@ def _server(home):
     log = home / "server.log"
     with log.open("wb") as output:
         command = [sys.executable, "-m", "jupyterlab", *options]
-        server = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
+        process = subprocess.Popen(command, env=environment, stdout=output, stderr=output)
     try:
         deadline = time.monotonic() + PATIENCE / 1000
         while not (found := re.search(rb"http://127\.0\.0\.1:[1-9]\d*/lab", log.read_bytes())):
-            assert server.poll() is None and time.monotonic() < deadline, log.read_bytes()
+            assert process.poll() is None and time.monotonic() < deadline, log.read_bytes()
             time.sleep(0.1)
         yield f"{found[0].decode()}?token={token}"
     finally:
-        server.terminate()
-        server.wait()
+        process.terminate()
+        process.wait()
 
 
 @contextmanager
 def running_lab(home):
     """A server and a browser that keep their files in the empty folder `home`."""
     home = Path(home)
-    (home / "notebooks").mkdir(parents=True)
     expect.set_options(timeout=PATIENCE)
-    with _server(home) as address, playwright.sync_playwright() as driver:
+    with server(home) as address, playwright.sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=CHROMIUM)
         context = browser.new_context(viewport={"width": 1000, "height": 1300})
         context.set_default_timeout(PATIENCE)

@@ -100,3 +100,11 @@ def test_without_attention_the_map_is_the_gradient_and_underflow_is_marked():
 def test_bad_arguments_are_explained(text, changes, message):
     with pytest.raises((TypeError, ValueError), match=message):
         rnn_widgets.attention_map(TRANSLATOR, text, **OPTIONS | changes)
+
+
+def test_a_new_source_shows_its_likeliest_output():
+    widget = rnn_widgets.attention_map(TRANSLATOR, "abc ab", **OPTIONS)
+    widget.move(output=1)
+    assert widget.positions["output"] == 1
+    widget.controls["source"].value = "ba cab"
+    assert len(widget.numbers.outputs) > 1 and widget.positions["output"] == 0

@@ -76,6 +76,9 @@ def test_the_debugger_jumps_to_where_the_gradients_part(lab):
         + "part = rt.compare_pullback(rt.RecurrentLayer(cell), x).first_difference\n"
         + "rnn_widgets.pullback_debugger(cell, x)"
     )
+    assert shown.texts("place") == ["state"]
+    shown.set("check", "through time")
+    assert "in one step alone, state is off" in shown.texts("mistake")[0]
     assert "".join(shown.texts("marks")) == "✓✓" + "✗✗✗✗✓" + "✗✗✗"
     shown.mark("places").nth(6).click()
     assert (shown.texts("place"), shown.texts("pattern")) == (["input at step 4"], ["They agree."])
@@ -149,3 +152,75 @@ def test_the_debugger_takes_any_check():
     assert marks_of(debugger, "place").text == "d at step 57"
     unsolved = rnn_widgets.pullback_debugger(Verdict(Status.NOT_ATTEMPTED, "Write it first."))
     assert marks_of(unsolved, "reason").text == ["Write it first."]
+
+
+class Mistaken(rt.Cell):
+    """A basic cell, written from a blank page, with one mistake in its pullback."""
+
+    def __init__(self, mistake):
+        self.w, self.u = rt.random_normal((3, 4), seed=0), rt.random_normal((4, 4), seed=1) / 2
+        self.mistake = mistake
+
+    def zero_state(self, x):
+        return rt.zeros((len(x), 4))
+
+    def __call__(self, x, state):
+        hidden = rt.xp.tanh(x @ self.w + state @ self.u)
+        return rt.RNNOutput(hidden, hidden)
+
+    def value_with_pullback(self, x, state):
+        hidden = self(x, state).state * (0.9 if self.mistake == "value" else 1)
+
+        def pullback(d_result):
+            d_total = (d_result.output + d_result.state) * (1 - hidden**2)
+            d_x = d_total @ (self.w if self.mistake == "shape" else self.w.T)
+            d_x = d_x * (2 if self.mistake == "input" else 1)
+            d_state = d_total @ (self.u if self.mistake == "state" else self.u.T)
+            return self.replace(w=x.T @ d_total, u=state.T @ d_total), d_x, d_state
+
+        return rt.RNNOutput(hidden, hidden), pullback
+
+
+SEQUENCE = rt.random_normal((6, 2, 3), seed=2)
+
+
+@pytest.mark.parametrize("wrap", [lambda cell: cell, rt.RecurrentLayer])
+@pytest.mark.parametrize("mistake", ["value", "input", "state"])
+def test_the_debugger_blames_the_array_that_the_mistake_is_in(mistake, wrap):
+    debugger = rnn_widgets.pullback_debugger(wrap(Mistaken(mistake)), SEQUENCE)
+    assert marks_of(debugger, "first").text.startswith(f"First difference: {mistake}")
+
+
+def test_the_debugger_says_why_a_pullback_did_not_run():
+    def reason(cell):
+        return "\n".join(marks_of(rnn_widgets.pullback_debugger(cell, SEQUENCE), "reason").text)
+
+    class Without(Mistaken):
+        def __call__(self, x, state):
+            return super().__call__(2 * x, state)
+
+    assert "d_x = d_total @" in reason(Mistaken("shape"))
+    assert "d_total is shaped (2, 4)" in reason(Mistaken("shape"))
+    assert "no hand-written pullback" in reason(Without(""))
+
+
+@pytest.mark.parametrize(("mistake", "wrong"), [("input", {"input"}), ("", set())])
+def test_the_stepper_marks_a_wrong_input_gradient(mistake, wrong):
+    stepper = rnn_widgets.bptt_stepper(Mistaken(mistake), SEQUENCE[:3, 0], np.ones((3, 4)))
+    marked = [operation for operation in operations(stepper.numbers) if operation.should_be]
+    assert {operation.kind for operation in marked} == wrong
+    for operation in marked:
+        np.testing.assert_allclose(
+            2 * operation.should_be["d_x"], operation.statement.results["d_x"], rtol=1e-4
+        )
+    assert "averaged over the 4 outputs" in marks_of(stepper, "loss").text
+
+
+def test_the_stepper_shows_all_four_gates_of_an_lstm():
+    stepper = rnn_widgets.bptt_stepper(rt.LSTMCell(2, 3, seed=0), np.ones((2, 2)))
+    sizes = [[a.size for a in op.statement.results.values()] for op in operations(stepper.numbers)]
+    all_four = [i for i, size in enumerate(sizes) if size == [12]]
+    assert len(all_four) >= 4
+    for operation in all_four:
+        stepper.move(operation=operation)
+        assert np.isfinite(marks_of(stepper, "results").x).sum() == 12

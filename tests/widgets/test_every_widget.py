@@ -49,6 +49,18 @@ SWEEP = """svg => {
     return [...seen];
 }"""
 
+# The smallest text on the screen, and those that reach past the picture's sides.
+LEGIBILITY = """svg => {
+    const box = svg.getBoundingClientRect(), texts = [...svg.querySelectorAll("text")];
+    const height = text => parseFloat(getComputedStyle(text).fontSize) * text.getScreenCTM().d;
+    const isCut = text => {
+        const {left, right} = text.getBoundingClientRect();
+        return text.textContent && (left < box.left - 1 || right > box.right + 1);
+    };
+    const level = texts.filter(text => !text.getAttribute("transform").includes("rotate"));
+    return [Math.min(...level.map(height)), texts.filter(isCut).map(text => text.textContent)];
+}"""
+
 
 @functools.cache
 def made(title):
@@ -89,7 +101,24 @@ def test_its_standalone_page_scrubs_and_hovers_offline(lab, title, tmp_path):
                 pictures.add(shown.picture.inner_html())
             assert len(pictures) == min(2, cursor.size), cursor.name
         assert any(shown.picture.evaluate(SWEEP))
+
+        # That is the room in a 900 pixel window of JupyterLab, beside the list of files.
+        page.set_viewport_size({"width": 530, "height": 1300})
+        page.evaluate(
+            "new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))"
+        )
+        assert page.evaluate("document.documentElement.scrollWidth") <= 530
+        smallest, cut_off = shown.picture.evaluate(LEGIBILITY)
+        assert smallest > 9.98 and not cut_off
         assert not errors
+
+
+@pytest.mark.parametrize("title", sorted(CALLS.keys() - {"tensor explorer"}))
+def test_a_panel_fills_a_slide(title):
+    name = next(panel.name for panel in made(title).scene.panels if panel.name)
+    figure = made(title).figure(name, size="slide")
+    assert max(figure.get_size_inches() / (12.5, 6)) == pytest.approx(1)
+    assert 0 < len(figure.axes[0].texts) < len(made(title).figure().axes[0].texts)
 
 
 def test_the_playground_trains_imported_weights_further():

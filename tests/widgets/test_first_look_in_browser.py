@@ -24,6 +24,8 @@ def test_the_first_lesson_shows_the_numbers_of_the_model_that_it_trained(lab):
         }
         gradients = lab.value("{name: t.gradients['cell'][:, 0] for name, t in traces.items()}")
 
+        with gates.redrawn():
+            gates.button("gradient").click()
         for step, unit in [(0, 0), (13, 77), (40, 127)]:
             gates.move(time=step, unit=unit)
             assert gates.texts("x now") == [passage[step]]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import traced_models as models
-from rnn_widgets import gate_explorer, gradient_flow
+from rnn_widgets import gate_explorer, gradient_flow, kit
 from traced_models import LENGTHS, TEXT, VOCABULARY, X
 
 import rnn_teach as rt
@@ -30,7 +30,7 @@ def texts(widget):
 def test_any_model_can_be_drawn(widget, model, inputs):
     made = widget(model, inputs)
     assert set(made._repr_mimebundle_()) > {"image/png", "text/plain"}
-    assert any("loss = " in text for text in texts(made))
+    assert any("loss = " in text for text in texts(made)) and not made.error
 
 
 def test_a_series_of_measurements_is_in_view_whole():
@@ -113,3 +113,47 @@ def test_bad_arguments_are_explained(arguments, options, message):
 def test_models_that_cannot_be_compared_are_explained(given, message):
     with pytest.raises(ValueError, match=message):
         gradient_flow(given, X)
+
+
+def rows(widget):
+    return [
+        p.name
+        for p in widget.scene.panels
+        if any(isinstance(m, kit.Heat) for m in p.marks) and p.name
+    ]
+
+
+def test_a_language_model_opens_on_its_memory_and_the_rest_is_a_click_away():
+    widget = gate_explorer(models.language_model(), TEXT, vocabulary=VOCABULARY)
+    assert rows(widget) == ["forget", "cell"]
+    expected = models.next_token_trace(models.language_model(), TEXT).gradients["cell"]
+    np.testing.assert_allclose(
+        widget.numbers.gradients["cell"][: len(expected)], expected, atol=1e-6
+    )
+    widget.controls["gradient"].value = True
+    widget.controls["clamp"].value = "output"
+    assert rows(widget) == ["forget", "output", "cell", "gradient"]
+    with pytest.raises(ValueError, match="no row 'gates'"):
+        gate_explorer(rt.GRU(3, 4), X, show="gates")
+
+
+def test_a_clamp_stays_on_its_layer_and_is_listed():
+    widget = gate_explorer(models.deep(), X)
+    layer = widget.controls["layer"].value
+    widget.controls["clamp"].value = "update"
+    widget.controls["over steps"].value = 2, 4
+    widget.controls["layer"].value = "layer 0 backward"
+    expected = rt.trace(models.deep(), X, clamps=rt.Clamp("update", 0.0, slice(2, 5), layer=layer))
+    np.testing.assert_array_equal(widget.numbers.outputs, expected.outputs)
+    assert f"Held: update = 0 at steps 2 to 4, in every unit of {layer}" in texts(widget)
+
+
+def test_a_clamp_and_the_loss_keep_their_steps_while_the_input_is_typed_again():
+    widget = gate_explorer(models.language_model(), TEXT, vocabulary=VOCABULARY, show="all")
+    widget.controls["clamp"].value = "forget"
+    widget.controls["over steps"].value = 3, 5
+    widget.controls["loss at step"].value = 7
+    for length in range(1, 12):
+        widget.controls["input"].value = TEXT[:length]
+    is_shut = widget.numbers.values["forget"][:, 0].max(axis=1) == 0
+    assert (np.flatnonzero(is_shut).tolist(), widget.numbers.step) == ([3, 4, 5], 7)

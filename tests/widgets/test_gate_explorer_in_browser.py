@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 import traced_models as models
-from browser import expect, last_number, near
+from browser import Shown, expect, last_number, near
+from rnn_widgets import gate_explorer
 from traced_models import LENGTHS, TEXT, VOCABULARY, X, next_token_trace
 
 import rnn_teach as rt
@@ -12,7 +13,9 @@ MODEL = models.language_model()
 
 @pytest.fixture
 def shown(lab):
-    return lab.show(START + "gate_explorer(language_model(), TEXT, vocabulary=VOCABULARY)")
+    return lab.show(
+        START + "gate_explorer(language_model(), TEXT, vocabulary=VOCABULARY, show='all')"
+    )
 
 
 def assert_shows(shown, layer, step, unit, sequence=0, gradient_of="cell"):
@@ -84,7 +87,7 @@ def test_typing_a_new_input_survives_an_unknown_character(shown):
 
 
 def test_layers_directions_and_padded_sequences(lab):
-    shown = lab.show(START + "gate_explorer(deep(), X, lengths=LENGTHS)")
+    shown = lab.show(START + "gate_explorer(deep(), X, lengths=LENGTHS, show='all')")
     shown.set("sequence", 1)
     shown.set("layer", "layer 0 backward")
     layer = rt.trace(models.deep(), X, lengths=LENGTHS, step=7).layers["layer 0 backward"]
@@ -107,3 +110,22 @@ def test_a_learners_cell_is_drawn_and_its_errors_are_shown(lab):
     assert shown.number("keep now") == near(values["keep"][2, 0, 0])
     assert shown.number("new now") == near(values["new"][2, 0, 3])
     assert shown.number("hidden now") == near(values["hidden"][2, 0, 3])
+
+
+def test_a_saved_page_has_its_title_every_layer_and_the_clamps(lab, tmp_path):
+    clamp = rt.Clamp("update", 1.0, [0, 1, 5], layer=0)
+    widget = gate_explorer(models.deep(), X, clamps=[clamp], show="all")
+    before = widget.controls["layer"].value
+    widget.save_html(tmp_path / "page.html", title="<b>Week 3</b>")
+    assert widget.controls["layer"].value == before
+    with lab.page.context.browser.new_context(offline=True) as context:
+        page = context.new_page()
+        page.goto((tmp_path / "page.html").as_uri())
+        shown = Shown(page.locator("main"))
+        assert page.title() == page.locator("h1").text_content() == "<b>Week 3</b>"
+        assert "nothing" not in page.locator("body").inner_text()
+        assert shown.texts("held")[0].startswith("Held: update = 1 at steps 0 to 1, 5, in every")
+        for name, layer in rt.trace(models.deep(), X, clamps=clamp).layers.items():
+            page.get_by_label("layer").select_option(name)
+            page.evaluate("new Promise(requestAnimationFrame)")
+            assert_shows(shown, layer, step=3, unit=2, gradient_of="hidden")

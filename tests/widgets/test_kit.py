@@ -9,8 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from matplotlib.image import imread
+from PIL import Image, ImageSequence
 from rnn_widgets import kit
-from rnn_widgets.kit import packing, style
+from rnn_widgets.kit import packing, private_names, style
 from waves import wave, waves
 
 
@@ -104,3 +105,55 @@ def test_closing_lets_go_of_every_part():
     assert set(registry) <= before
     with pytest.raises(ValueError, match="was closed"):
         widget.figure()
+
+
+def test_the_private_names_of_ipywidgets_are_still_there():
+    button, clicks = ipywidgets.Button(), []
+    button.on_click(clicks.append)
+    try:
+        private_names.forget_click_handlers(button)
+    except AttributeError as error:
+        pytest.fail(f"ipywidgets has changed. Mend kit/private_names.py: {error}")
+    button.click()
+    assert not clicks, "ipywidgets keeps its handlers elsewhere. Mend kit/private_names.py."
+
+
+def test_a_panel_alone_has_its_own_labels_and_larger_text():
+    figure = waves().figure("sizes", size=(8, 8))
+    sizes = {text.get_text(): text.get_size() for text in figure.axes[0].texts if text.get_text()}
+    assert {"lag", "size"} <= sizes.keys() and not {"step", "unit", "hello"} & sizes.keys()
+    assert sizes["lag"] > 12 and figure.get_figwidth() == pytest.approx(8)
+
+
+def test_an_animation_has_a_frame_for_each_position(tmp_path):
+    widget = waves()
+    widget.save_animation(tmp_path / "units.gif", "unit", speed=2, panel="wave")
+    widget.move(unit=4)
+    content = io.BytesIO()
+    widget.figure("wave").savefig(content)
+    with Image.open(tmp_path / "units.gif") as animation:
+        assert animation.info["duration"] == 500
+        frames = [
+            np.asarray(frame.convert("RGB"), int) for frame in ImageSequence.Iterator(animation)
+        ]
+    gaps = [np.abs(frame - Image.open(content).convert("RGB")).mean() for frame in frames]
+    assert len(gaps) == 7 and np.argmin(gaps) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "message"),
+    [
+        ("a.mp4", {}, "GIF"),
+        ("a.gif", {"cursor": "step"}, "Try .'time', 'unit'"),
+        ("a.gif", {"positions": [100]}, "from 0 to 99"),
+        ("a.gif", {"speed": 0}, "frames a second"),
+        ("a.gif", {"panel": "heat"}, "Choose from .'wave', 'sizes'"),
+        ("a.gif", {"size": "large"}, "inches"),
+    ],
+)
+def test_an_animation_that_cannot_be_made_says_why_and_leaves_no_file(
+    tmp_path, name, options, message
+):
+    with pytest.raises(ValueError, match=message):
+        waves().save_animation(tmp_path / name, **options)
+    assert not list(tmp_path.iterdir())

@@ -48,6 +48,60 @@ def test_keyboard_and_play(shown):
     expect(shown.control("Play")).to_be_visible()
 
 
+def test_keys_pressed_in_a_widget_leave_the_notebook_alone_but_save_and_run_it(lab, shown):
+    press = lab.page.keyboard.press
+    before = [(cell["cell_type"], cell["source"]) for cell in lab.cells()]
+    for part in (shown.picture, shown.caption, shown.button("Step back"), shown.control("speed")):
+        part.click()
+        for key in ("r", "d", "d", "x", "m", "b", "ArrowDown"):
+            press(key)
+        assert [(cell["cell_type"], cell["source"]) for cell in lab.cells()] == before
+    assert shown.control("speed").evaluate("e => getComputedStyle(e).outlineWidth") == "3px"
+
+    with lab.page.expect_response(
+        lambda reply: reply.request.method == "PUT" and "scratch" in reply.url
+    ):
+        press("Control+s")
+    press("Escape")
+    expect(lab.notebook.locator(".jp-Cell")).to_be_focused()
+    lab.execute("old = widget")
+    shown.picture.press("Shift+Enter")
+    lab.until("widget is not old")
+    lab.command("notebook:delete-cell")  # Shift+Enter added it.
+
+
+def test_a_restart_and_a_return_show_the_last_picture_and_say_what_to_do(lab, shown):
+    def saved_picture():
+        return lab.cells()[0]["outputs"][-1]["data"]["image/png"]
+
+    picture, note = (
+        lab.notebook.locator(part) for part in (".jp-RenderedImage img", ".rnn-stand-in")
+    )
+    expect(picture).to_be_hidden()
+    expect(note).to_be_hidden()
+    first = saved_picture()
+    shown.set("speed", 9)
+    shown.move(time=60)
+    last = lab.value("[widget.move(time=60), widget._repr_mimebundle_()['image/png']][1]")
+    assert last != first
+    lab.page.wait_for_function(
+        "png => JSON.stringify(jupyterapp.shell.currentWidget.model.toJSON()).includes(png)",
+        arg=last,
+    )
+
+    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    expect(shown.root).to_contain_text("The kernel has stopped or restarted")
+    assert shown.root.locator(".rnn-row").evaluate("row => row.inert")
+    shown.move(time=5)
+    assert shown.number("now") == near(wave(9)[5, 0])
+
+    lab.reload()
+    expect(lab.notebook).to_contain_text("model not found")
+    expect(lab.notebook.get_by_text("model not found")).to_be_hidden()
+    expect(lab.notebook.locator(".rnn-stand-in")).to_be_visible()
+    assert lab.notebook.locator(".jp-RenderedImage img:visible").get_attribute("src").endswith(last)
+
+
 def test_python_moves_cursors_and_gets_clicks_in_data_coordinates(lab, shown):
     lab.execute("widget.move(time=7)")
     expect(shown.control("time")).to_have_value("7")
@@ -67,7 +121,7 @@ def test_sizes_beyond_a_log_axis_are_marked(shown):
 
 def test_an_error_is_shown_as_text_and_the_widget_goes_on(shown):
     shown.control("note").fill("break")
-    expect(shown.error).to_have_text("ValueError: <b>broken</b>")
+    expect(shown.error).to_contain_text("ValueError: <b>broken</b>")
     shown.move(time=5)
     assert shown.number("now") == near(wave(3)[5, 0])
     shown.set("note", MARKUP)

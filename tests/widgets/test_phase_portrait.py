@@ -79,3 +79,11 @@ def test_a_state_that_overflows_is_said_to():
     assert "The state has overflowed." in [
         text.get_text() for text in widget.figure().axes[0].texts
     ]
+
+
+def test_a_fixed_point_that_is_out_of_view_is_said_to_be():
+    # h ← 0.99 h + 1 comes to rest at 100, and three steps take it only as far as 3.
+    cell = rt.BasicRNNCell(1, 1, "relu").replace(weight=np.array([[0.0], [0.99]]), bias=np.ones(1))
+    widget = rnn_widgets.phase_portrait(cell, np.zeros((3, 1, 1)))
+    assert [point.vector[0] for point in widget.numbers["fixed_points"]] == [near(100)]
+    assert "Fixed point 0 is out of view." in [t.get_text() for t in widget.figure().axes[0].texts]

@@ -37,6 +37,13 @@ def test_microscope_in_the_browser(lab):
     shown.mark("gradient size").nth(6).hover()
     assert last_number(shown.tooltip()) == near(rt.input_connectivity(model, ids, 9)[6, 0])
 
+    shown.mark("bits of surprise").nth(4).click()
+    shown.mark("bits of surprise").nth(12).hover()
+    assert shown.position("time") == 4
+    shown.button("Unpin").click()
+    shown.mark("bits of surprise").nth(12).hover()
+    assert shown.position("time") == 12
+
     shown.set("rank units by", "inside brackets")
     values = np.tanh(rt.trace(model, ids).values["cell"][:, 0])
     units, correlations = rt.rank_units(values, rt.data.text_properties(TEXT)["inside brackets"])

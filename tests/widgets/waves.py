@@ -52,7 +52,7 @@ def waves(delay=0.0):
                 name="sizes",
                 on_click=lambda x, y: log["clicks"].append((x, y)),
             ),
-            Panel(500, 220, 200, 120, diagram),
+            Panel(500, 220, 200, 120, diagram, name="diagram"),
         ]
         cursors = [
             Cursor("time", STEPS, play=20, keys="horizontal"),

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 import rnn_teach as rt
-from rnn_teach.autodiff.value import layers_in
+from rnn_teach.autodiff.value import time_axis
 from rnn_widgets.kit import style
 
 MAX_STEPS = 10_000
@@ -97,6 +97,10 @@ class Example:
             model, _laid_out(model, self.inputs), targets, lengths=self.lengths, **options
         )
 
+    def outline(self, model: Any) -> rt.Trace:
+        """A trace of one step, which is enough to learn the model's layers, taps and sizes."""
+        return rt.trace(model, _laid_out(model, self.inputs[:1]), gradients=False)
+
     def outputs(self, model: Any, trace: rt.Trace, sequence: int) -> np.ndarray | None:
         """One sequence's outputs as (time, outputs), unless the model sums the sequence up."""
         if trace.step is None:
@@ -117,8 +121,7 @@ def as_vocabulary(tokens: Tokens) -> rt.Vocabulary:
 
 def _laid_out(model: Any, array: Any) -> np.ndarray:
     """From time first to the model's layout, or back."""
-    batch_first = any(getattr(layer, "batch_first", False) for layer in layers_in(model))
-    return np.swapaxes(array, 0, 1) if batch_first else array
+    return np.swapaxes(array, 0, 1) if time_axis(model) else array
 
 
 def example_for(
@@ -155,8 +158,7 @@ def example_for(
             "tokens. Give the one that the model was trained with."
         )
 
-    first_step = _laid_out(model, inputs[:1])
-    probe = rt.trace(model, first_step)
+    probe = Example(inputs).outline(model)
     units = sum(
         max(value[0, 0].size for value in layer.values.values()) for layer in probe.layers.values()
     )

@@ -1,4 +1,4 @@
-"""One training run on a task, whose records another thread can read while it trains."""
+"""One training run on a task, which can be taken further a few steps at a time."""
 
 from __future__ import annotations
 
@@ -53,6 +53,7 @@ class Score(NamedTuple):
 
     loss: float
     accuracy: float
+    """NaN if any output has overflowed."""
 
 
 class _Stopped(Exception):
@@ -66,6 +67,8 @@ class Run:
         self, task: Task, model: Any, learning_rate: float, clip_norm: float | None, seed: int = 0
     ) -> None:
         self.task, self.clip_norm, self.seed = task, clip_norm, seed
+        self.learning_rate = learning_rate
+        """It may be changed between two calls of `train`. Adam keeps its averages."""
         # 200 sequences, or fewer long ones: checking should cost less than the training between.
         self.held_out = task.held_out(int(np.clip(20_000 // len(task.batch(1).inputs), 16, 200)))
         self.baseline = self._score(task.baseline(self.held_out.inputs))
@@ -75,7 +78,7 @@ class Run:
         """Each step's, before clipping."""
         self.scores: dict[int, Score] = {}
         """By the number of steps taken. `model` and its held-out `outputs` go with the last."""
-        self._optimizer, self._result = Adam(learning_rate), model
+        self._result = model
         self._forward = jit(lambda model, inputs: model(inputs))
         self._check(0, model)
 
@@ -107,7 +110,7 @@ class Run:
                 self._result,
                 self.task.loss,
                 (self.task.batch(BATCH_SIZE, seed) for seed in seeds),
-                self._optimizer,
+                Adam(self.learning_rate),
                 clip_norm=self.clip_norm,
                 validation=note,
                 validate_every=CHECK_EVERY,
@@ -115,7 +118,7 @@ class Run:
                 seed=self.seed,
                 progress=False,
             )
-        except Exception as error:
+        except BaseException as error:  # An interrupt, too, carries the steps taken so far.
             self._result = getattr(error, "result", self._result)
             if not isinstance(error, _Stopped):
                 raise
@@ -128,9 +131,13 @@ class Run:
             outputs = to_host(self._forward(model, self.held_out.inputs))
             score = self._score(outputs)
         self.model, self.outputs = model, outputs
-        self.scores = self.scores | {step: score}  # a new dict, since a reader may be in the old
+        # The score at a pause is kept only until the next, so pauses leave no mark on the curve.
+        regular = {at: kept for at, kept in self.scores.items() if at % CHECK_EVERY == 0}
+        self.scores = regular | {step: score}
 
     def _score(self, outputs: np.ndarray) -> Score:
         _, targets, weights = self.held_out
         loss = float(self.task.loss_of(outputs, targets, weights))
+        if not np.isfinite(outputs).all():  # The largest of several NaNs could pass for a guess.
+            return Score(loss, np.nan)
         return Score(loss, self.task.accuracy_of(outputs, self.held_out))

@@ -100,10 +100,14 @@ def _has_words(reading: Reading) -> bool:
 
 def _source_strip(reading: Reading, x: kit.Axis) -> kit.Panel:
     """The source's tokens, above their columns. Words stand upright."""
-    names, upright = [name[:12] for name in reading.source_names], _has_words(reading)
+    names, upright = (
+        [style.shortened(name, 20) for name in reading.source_names],
+        _has_words(reading),
+    )
     height = 10 + 7 * max(map(len, names))
     at = np.arange(len(names)), height / 2
-    text = kit.Text(*at, names, bold=True, mono=True, upright=upright, name="source")
+    room = height if upright else WIDTH / (x.page or len(names))
+    text = kit.Text(*at, names, bold=True, mono=True, upright=upright, room=room, name="source")
     title = "The source, across, and what the decoder wrote, down"
     return kit.Panel(LEFT, 22, WIDTH, height, [text], x=x.hidden(), title=title)
 
@@ -122,10 +126,14 @@ def _map(reading: Reading, shows: str, gradients: Gradients, frame: kit.Panel) -
     def by_output(rows: Sequence[Any], fill: Any) -> By:
         return By(_filled(rows, reading.steps, fill), "output")
 
-    tokens = by_output([[reading.name(t)[:8] for t in one.tokens] for one in reading.outputs], "")
+    tokens = by_output(
+        [[style.shortened(reading.name(t), 14) for t in one.tokens] for one in reading.outputs], ""
+    )
     chances = [one.probabilities for one in reading.alignments]
     bars, numbers = by_output(chances, 0), [list(map(style.number, row)) for row in chances]
-    written = kit.Text(LEFT - 6, steps, tokens, anchor="end", bold=True, mono=True, name="token")
+    written = kit.Text(
+        LEFT - 6, steps, tokens, anchor="end", bold=True, mono=True, room=LEFT - 8, name="token"
+    )
     sureness = [
         kit.Boxes(
             *(By(20 * bars.values, "output"), steps, By(40 * bars.values, "output"), 0.7),

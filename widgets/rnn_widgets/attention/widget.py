@@ -47,7 +47,11 @@ def attention_map(
     def draw(positions: Mapping[str, int]) -> kit.Scene:
         return picture.draw(reading(box.value, widths.value), shows.value, positions)
 
-    return kit.Explorer("attention map", draw, [[box], [widths, shows]])
+    explorer = kit.Explorer("attention map", draw, [[box], [widths, shows]])
+    # A new search has new outputs, and the model's answer is the likeliest of them.
+    for control in (box, widths):
+        control.observe(lambda _: explorer.move(output=0), "value")
+    return explorer
 
 
 def _check(

@@ -29,8 +29,8 @@ def draw(
     map_top, detail_top = (
         (top, top + map_height) if map_height < 320 else (top + detail_height, top)
     )
-    panels.append(Panel(0, map_top, kit.WIDTH, map_height, overview))
-    panels.append(Panel(0, detail_top, kit.WIDTH, detail_height, numbers))
+    panels.append(Panel(0, map_top, kit.WIDTH, map_height, overview, name="map"))
+    panels.append(Panel(0, detail_top, kit.WIDTH, detail_height, numbers, name="numbers"))
     cursor = kit.Cursor(
         "place",
         len(shown),
@@ -63,7 +63,16 @@ def _overview(comparison: Comparison, shown: list[Place], first: Place | None) -
     verdicts = ["agrees" if part.matches else _size_of(part.error) for part in parts]
     colors = [INK if part.matches else ALARM for part in parts]
     marks: list[Mark] = [
-        Text(STRIP_LEFT - 68, down, _labels(comparison), colors, anchor="end", size=11, mono=True),
+        Text(
+            STRIP_LEFT - 68,
+            down,
+            _labels(comparison),
+            colors,
+            anchor="end",
+            size=11,
+            mono=True,
+            room=200,
+        ),
         Text(
             STRIP_LEFT - 8,
             down,
@@ -102,9 +111,7 @@ def _overview(comparison: Comparison, shown: list[Place], first: Place | None) -
         marks.append(Text(across, 26, labelled, size=11, opacity=0.75))
         marks.append(Text(STRIP_LEFT - 8, 26, "step", anchor="end", size=11, opacity=0.75))
     summary = (
-        f"First difference: {first.part.name} {first.part.problem}"[:118]
-        if first
-        else "No differences"
+        f"First difference: {first.part.name} {first.part.problem}" if first else "No differences"
     )
     marks.append(
         Text(
@@ -115,6 +122,7 @@ def _overview(comparison: Comparison, shown: list[Place], first: Place | None) -
             anchor="start",
             size=11.5,
             bold=True,
+            room=kit.WIDTH - 4,
             name="first",
         )
     )
@@ -126,7 +134,7 @@ def _labels(comparison: Comparison) -> list[str]:
     names = [part.name for part in comparison.parts]
     if names[0].partition(".")[0] == "value":
         names = [name if name.partition(".")[0] == "value" else f"∂L/∂{name}" for name in names]
-    return [name if len(name) <= 30 else "…" + name[-29:] for name in names]
+    return [name if len(name) <= 48 else "…" + name[-47:] for name in names]
 
 
 def _size_of(error: float) -> str:

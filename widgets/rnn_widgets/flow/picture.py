@@ -113,7 +113,7 @@ class _Picture:
             down = 8 + min(38, SIZES / len(self.tops)) * i
             size = f"‖∂loss/∂{SYMBOLS.get(flow.tap, flow.tap)}‖ = {{}}"
             side += [
-                Text(0, down, curve.name, color, anchor="start", bold=True),
+                Text(0, down, curve.name, color, anchor="start", bold=True, room=kit.WIDTH - SIDE),
                 Text(
                     0,
                     down + 15,
@@ -175,6 +175,7 @@ class _Picture:
                     template=template,
                     anchor="start",
                     size=11,
+                    room=kit.WIDTH - SIDE,
                     name=f"{name} now",
                 )
             )
@@ -210,10 +211,9 @@ class _Picture:
             spaced = self.steps % (1 + len(self.steps) // 70) == 0  # or they would fuse into a bar
             vanished = snapshot(steps_where(curve.kept & spaced & (curve.norms == 0)))
             marks.append(Points(vanished, i, color=GRADIENT, shape="down", size=2.5))
-        names = [
-            c.name if len(c.name) <= 13 else f"{c.name[:7]}…{c.name[-5:]}" for c in self.curves
-        ]
-        height, y = ROW * len(names), kit.index_axis(len(names), names=names, down=True)
+        names = [curve.name for curve in self.curves]
+        row = ROW if max(map(len, names)) <= 16 else 30  # room for a name on two lines
+        height, y = row * len(names), kit.index_axis(len(names), names=names, down=True)
         self.time = replace(self.time, shown=True, names=None)
         self.add("grid", "The same norm, layer by layer", height, y, marks, [])
         self.panels.append(kit.color_bar(SIDE + 30, self.top - height / 2 - 4, 70, 8, scale))

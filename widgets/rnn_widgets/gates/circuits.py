@@ -40,7 +40,7 @@ class Circuit:
 
     def box(self, x: float, y: float, label: str, outline: str, width: float = BOX_WIDTH) -> None:
         self.under.append(Boxes(x, y, width, BOX_HEIGHT, color=PAPER, outline=outline, radius=6))
-        self.over.append(Text(x, y - 8, style.shortened(label, 17 if width > 82 else 14), size=10))
+        self.over.append(Text(x, y - 8, style.shortened(label, 28), size=10, room=width - 4))
 
     def value(
         self, x: float, y: float, name: str, gate: bool = False, width: float = BOX_WIDTH
@@ -127,7 +127,7 @@ def _gru(c: Circuit, minimal: bool) -> None:
         c.bus(update, reset, candidate)
         c.wire((reset + 38, GATES), (candidate - 39, GATES), carries="reset")
         c.note(365, GATES + 14, "scales h's")
-        c.note(365, GATES + 26, "part in it")
+        c.note(365, GATES + 27, "part in it")
         c.value(reset, GATES, "reset", gate=True)
     for x, y, symbol in [(update, TOP, "×"), (candidate, TOP, "+"), (candidate, MIDDLE, "×")]:
         c.operation(x, y, symbol)
@@ -162,7 +162,7 @@ def _generic(c: Circuit, title: str, taps: Sequence[str]) -> None:
     c.under.append(
         Boxes(300, 84, right - left, 164, color=MUTED, opacity=0.08, outline=MUTED, radius=10)
     )
-    c.over.append(Text(300, 15, title, bold=True))
+    c.over.append(Text(300, 15, title, bold=True, room=right - left - 8))
     c.wire((LEFT + 44, BUS), (left, BUS))
     for y, name in zip([MIDDLE - 14, GATES - 8], states, strict=False):
         c.wire((LEFT + 44, y), (left, y), carries=f"previous {name}")
@@ -197,6 +197,6 @@ def circuit(
     else:
         _generic(c, type(cell).__name__, list(scales))
     c.box(LEFT, BUS, "x", MUTED, width=88)
-    x = reads if isinstance(reads, str) else By([style.shortened(r, 11) for r in reads], "time")
-    c.over.append(Text(LEFT, BUS + 7, x, bold=x is not reads, name="x now"))
+    x = reads if isinstance(reads, str) else By([style.shortened(r, 18) for r in reads], "time")
+    c.over.append(Text(LEFT, BUS + 7, x, bold=x is not reads, room=84, name="x now"))
     return c.under + c.over

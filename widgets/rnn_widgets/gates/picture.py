@@ -10,7 +10,9 @@ import rnn_teach as rt
 from rnn_teach.inspection.measures.wires import one_sequence, wires
 from rnn_widgets import kit
 from rnn_widgets.gates import circuits
-from rnn_widgets.gates.rows import HEAT, LEFT, WIDTH, Rows
+from rnn_widgets.gates.clamping import in_words, layers_held
+from rnn_widgets.gates.row_choice import label, taps_of
+from rnn_widgets.gates.rows import LEFT, WIDTH, Rows
 from rnn_widgets.kit import Axis, Boxes, By, Cursor, Line, Mark, Panel, Text, style
 from rnn_widgets.kit.frame import tick_label
 from rnn_widgets.kit.style import MUTED
@@ -23,7 +25,8 @@ GUESSES, NUMBERS_IN_VIEW = 5, 9
 class View:
     layer: str
     sequence: int
-    gradient_of: str
+    taps: Sequence[str]
+    gradient_of: str | None
     zoomed_out: bool
     clamp_follows_unit: bool
     positions: Mapping[str, int]
@@ -40,7 +43,7 @@ def draw(
     """`free` is the trace without the clamps. It sets the colour scales, so they hold still."""
     layer, free_layer, sequence = trace.layers[view.layer], free.layers[view.layer], view.sequence
     values, free_values = wires(layer, sequence), one_sequence(free_layer.values, sequence)
-    taps = sorted(layer.values, key=lambda name: name != "forget")  # as in the circuit
+    taps = taps_of(layer)
     states = [name for name in taps if f"previous {name}" in values]
     units = max(values[name].shape[1] for name in states or taps)
     scales = {
@@ -51,10 +54,16 @@ def draw(
     # The shape of a series of measurements says more than the digits of a few of them.
     is_series = length > NUMBERS_IN_VIEW and np.mean(example.inputs % 1 != 0) > 0.5
     tokens = None if is_series else names
-    rows = Rows(circuits.HEIGHT + 46, example.steps, units, tokens, view.zoomed_out)
+    held = {
+        name: [c for c in clamps if c.tap == name and view.layer in layers_held(c, trace)]
+        for name in taps
+    }
+    in_view = [name for name in taps if name in view.taps or held[name]]
+    is_roomy = len(in_view) + bool(view.gradient_of) <= 4
+    rows = Rows(circuits.HEIGHT + 46, example.steps, units, tokens, view.zoomed_out, is_roomy)
     _headings(rows, layer.reverse)
 
-    rows.label(8 if tokens else HEAT / 2, "model input", bold=True)
+    rows.label(8 if tokens else rows.heat_height / 2, "model input", bold=True)
     if tokens:
         rows.tokens(tokens, "tokens")
     else:
@@ -62,26 +71,24 @@ def draw(
         rows.heat("x", inputs, style.signed_scale(inputs[:length]), "feature")
     rows.top += 4 if tokens else 7
 
-    this_layer = (None, view.layer, list(trace.layers).index(view.layer))
-    for name in taps:
-        held = [clamp for clamp in clamps if clamp.tap == name and clamp.layer in this_layer]
-        label = [f"{name} gate" if name in style.GATES else name]
-        rows.tap(
-            name, label, values[name], free_values[name] if clamps else None, scales[name], held
-        )
+    for name in in_view:
+        unclamped = free_values[name] if clamps else None
+        rows.tap(name, label(name), values[name], unclamped, scales[name], held[name])
 
-    gradient, free_gradient = (
-        np.abs(one_sequence(part.gradients, sequence)[view.gradient_of])
-        for part in (layer, free_layer)
-    )
-    scale = style.magnitude_scale([gradient.max(axis=1), free_gradient.max(axis=1)], decades=None)
-    rows.tap(
-        "gradient",
-        ["|gradient|", f"of {view.gradient_of}"],
-        gradient,
-        free_gradient if clamps else None,
-        scale,
-    )
+    if view.gradient_of:
+        gradient, free_gradient = (
+            np.abs(one_sequence(part.gradients, sequence)[view.gradient_of])
+            for part in (layer, free_layer)
+        )
+        peaks = [gradient.max(axis=1), free_gradient.max(axis=1)]
+        scale, words = style.magnitude_scale(peaks, decades=None), f"of {view.gradient_of}"
+        rows.tap(
+            "gradient", f"|gradient| {words}", gradient, free_gradient if clamps else None, scale
+        )
+        # The unit that most gradient passes through is the likeliest to be remembering something.
+        interest = np.nan_to_num(free_gradient).sum(axis=0, dtype=float)
+    else:
+        interest = _steadiness(free_values["cell" if "cell" in states else (states or taps)[-1]])
 
     outputs, vocabulary = example.outputs(model, trace, sequence), example.vocabulary
     has_guesses = False
@@ -90,21 +97,24 @@ def draw(
     elif outputs is not None:
         _outputs(rows, outputs, example.outputs(model, free, sequence) if clamps else None)
     rows.cover_padding(length)
-    rows.axis(trace.step)
-    _footer(rows, trace, free if clamps else None)
+    rows.axis(trace.step if view.gradient_of else None)
+    for clamp in clamps:
+        rows.line(in_words(clamp, trace), bold=True, name="held")
+    if view.gradient_of or clamps:
+        _loss(rows, trace, free if clamps else None, bool(view.gradient_of))
 
     in_circuit = {name: scales[name] for name in taps if values[name].shape[1] in (1, units)}
     reads = names if names and not layer.depth else f"{layer.inputs[0, 0].size} numbers"
     diagram = circuits.circuit(layer.cell, values, in_circuit, reads)
     panels = [
-        Panel(2 if has_guesses else 65, 24, circuits.WIDTH, circuits.HEIGHT, diagram),
+        Panel(
+            2 if has_guesses else 65, 24, circuits.WIDTH, circuits.HEIGHT, diagram, name="circuit"
+        ),
         *rows.panels,
         Panel(0, 0, kit.WIDTH, rows.top, rows.labels),
     ]
     hint = "Dashes: unclamped." if clamps else "Click to pick."
-    # The unit that most gradient passes through is the likeliest to be remembering something.
-    busiest = int(np.argmax(np.nan_to_num(free_gradient).sum(axis=0, dtype=float)))
-    start = {"time": (length - 1) // 2, "unit": busiest, **view.positions}
+    start = {"time": (length - 1) // 2, "unit": int(np.argmax(interest)), **view.positions}
     cursors = [
         Cursor("time", example.steps, label="step", start=start["time"], play=5, keys="horizontal"),
         Cursor(
@@ -128,7 +138,8 @@ def _headings(rows: Rows, reverse: bool) -> None:
 
 
 def _outputs(rows: Rows, outputs: np.ndarray, free: np.ndarray | None) -> None:
-    rows.label(HEAT / 2, "model output", bold=True)
+    height = rows.heat_height
+    rows.label(height / 2, "model output", bold=True)
     if outputs.shape[1] > 4:
         return rows.heat("outputs", outputs, style.signed_scale(outputs), "output")
     limit = style.signed_scale([outputs] if free is None else [outputs, free]).high
@@ -138,14 +149,14 @@ def _outputs(rows: Rows, outputs: np.ndarray, free: np.ndarray | None) -> None:
     for i, column in enumerate(outputs.T):
         lines.append(Line(rows.steps, column, style.SERIES[i], name=f"output {i}"))
     ends = [tick_label(limit), tick_label(-limit)]
-    rows.note(LEFT + WIDTH + 6, [rows.top + 4, rows.top + HEAT + 4], ends, anchor="start")
-    return rows.strip(HEAT + 8, lines, Axis(-1.15 * limit, 1.15 * limit, shown=False), "outputs")
+    rows.note(LEFT + WIDTH + 6, [rows.top + 4, rows.top + height + 4], ends, anchor="start")
+    return rows.strip(height + 8, lines, Axis(-1.15 * limit, 1.15 * limit, shown=False), "outputs")
 
 
 def _guesses(rows: Rows, logits: np.ndarray, vocabulary: rt.Vocabulary, ids: np.ndarray) -> None:
     """What a language model expects next: at this step beside the circuit, and at every step."""
     names = np.array([style.visible(token) for token in vocabulary.tokens])
-    short = np.array([style.shortened(name, 7) for name in names])
+    short = np.array([style.shortened(name, 12) for name in names])
     chances = np.asarray(rt.softmax(logits))
     best = np.argsort(-chances, axis=1)[:, :GUESSES]
     top = np.take_along_axis(chances, best, axis=1)
@@ -161,21 +172,26 @@ def _guesses(rows: Rows, logits: np.ndarray, vocabulary: rt.Vocabulary, ids: np.
             opacity=0.35,
             radius=2,
         ),
-        Text(4, down, By(short[best], "time"), anchor="start", mono=True, name="guesses"),
+        Text(4, down, By(short[best], "time"), anchor="start", mono=True, room=56, name="guesses"),
         Text(100, down, By(top, "time"), anchor="end", size=11, name="chances"),
     ]
-    rows.panels.append(Panel(612, 24, 104, circuits.HEIGHT, bars))
+    rows.panels.append(Panel(612, 24, 104, circuits.HEIGHT, bars, name="guesses"))
     rows.label(8, "expects next", bold=True)
-    rows.note(LEFT + WIDTH + 6, [rows.top + 3, rows.top + 14], ["pale if", "wrong"], anchor="start")
+    rows.note(LEFT + WIDTH + 6, [rows.top + 2, rows.top + 15], ["pale if", "wrong"], anchor="start")
     right = np.append(ids[1:] == best[:-1, 0], True)
     rows.tokens(names[best[:, 0]].tolist(), "best guess", opacity=np.where(right, 1, 0.45))
 
 
-def _footer(rows: Rows, trace: rt.Trace, free: rt.Trace | None) -> None:
-    line = (
-        "▲ " * (trace.step is not None) + f"loss = {trace.loss_name} = {style.number(trace.loss)}"
-    )
-    line += f" (unclamped: {style.number(free.loss)})" if free else ""
-    rows.labels.append(Text(2, rows.top + 8, line, style.GRADIENT, anchor="start", name="loss"))
-    rows.note(kit.WIDTH - 2, rows.top + 8, FOLLOWED[trace.followed], anchor="end")
-    rows.top += 20
+def _loss(rows: Rows, trace: rt.Trace, free: rt.Trace | None, has_gradient: bool) -> None:
+    marker = "▲ " * (has_gradient and trace.step is not None)
+    words = f"{marker}loss = {trace.loss_name} = {style.number(trace.loss)}"
+    words += f" (unclamped: {style.number(free.loss)})" if free else ""
+    if has_gradient:
+        rows.note(kit.WIDTH - 2, rows.top + 8, FOLLOWED[trace.followed], anchor="end")
+    rows.line(words, color=style.GRADIENT, room=500, name="loss")
+
+
+def _steadiness(states: np.ndarray) -> np.ndarray:
+    """For each unit, how far it ranges beyond its usual step: a unit that remembers scores high."""
+    bounded = np.tanh(np.nan_to_num(states[:200]))
+    return bounded.std(axis=0) - np.abs(np.diff(bounded, axis=0)).sum(axis=0) / len(bounded)

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import ipywidgets
@@ -9,10 +10,11 @@ import ipywidgets
 import rnn_teach as rt
 from rnn_widgets import kit
 from rnn_widgets.gates import picture
-from rnn_widgets.kit.controls import Menu, StepRange, StepSlider, show
+from rnn_widgets.gates.clamping import ClampControls
+from rnn_widgets.gates.row_choice import RowChoice
+from rnn_widgets.kit import controls
+from rnn_widgets.kit.controls import LayerMenu, Menu, StepSlider
 from rnn_widgets.sequences import Example, Tokens, example_for
-
-NOTHING = "nothing"
 
 
 def gate_explorer(
@@ -24,105 +26,72 @@ def gate_explorer(
     lengths: Any = None,
     initial_state: Any = None,
     clamps: Sequence[rt.Clamp] = (),
+    show: str | Sequence[str] | None = None,
 ) -> kit.Explorer:
     """Watch every gate and state of a model as it reads, and hold any of them at a value.
 
     `model` is a cell, a recurrent layer or a model that holds some. `inputs` is what it takes, or
-    text if `vocabulary` is given. The gradient shown is that of one step's loss, as in `rt.trace`;
-    a language model's targets are its next tokens. `.numbers` is the `rt.Trace` on screen.
+    text if `vocabulary` is given. `show` names the rows to open on: taps, "gradient" or "all".
+    The gradient is that of one step's loss, as in `rt.trace`; a language model's targets are its
+    next tokens. `.numbers` is the `rt.Trace` on screen.
     """
     given = example_for(model, inputs, targets, lengths, vocabulary)
+    outline = given.outline(model)
+    shown_rows = RowChoice(outline, show, writes=given.predicts_next)
     original_text = given.as_text()
     shown_text = original_text or ""
     lines = 2 if "\n" in shown_text or len(shown_text) > 70 else 1
     text = ipywidgets.Textarea(shown_text, description="input", rows=lines)
     sequence = Menu("sequence", range(given.inputs.shape[1]))
-    layer, tap = Menu("layer"), Menu("gradient of")
+    layer, tap = LayerMenu("layer"), Menu("gradient of")
+    layer.offer(outline.layers, next(n for n, one in outline.layers.items() if one is outline.top))
     loss_step = StepSlider("loss at step")
     zoom = ipywidgets.Checkbox(description="zoom out", indent=False)
     clamping = ClampControls(clamps)
-    show(text, original_text is not None)
+    controls.show(text, original_text is not None)
 
     @functools.lru_cache(maxsize=1)
     def example(typed: str) -> Example:
         return given if typed == shown_text else given.typed(model, typed)
 
-    @functools.lru_cache(maxsize=1)
-    def unclamped(typed: str, step: int) -> rt.Trace:
-        return example(typed).trace(model, step=step, initial_state=initial_state)
+    def traced(typed: str, step: int, gradients: bool, held: Sequence[rt.Clamp] = ()) -> rt.Trace:
+        options = {"initial_state": initial_state, "clamps": held, "gradients": gradients}
+        return example(typed).trace(model, step=step, **options)
+
+    unclamped = functools.lru_cache(maxsize=1)(traced)
 
     def draw(positions: Mapping[str, int]) -> kit.Scene:
-        now = example(text.value)
+        now, has_gradient = example(text.value), shown_rows.has_gradient
         loss_step.reach(now.last_loss_step(sequence.value))
-        free = unclamped(text.value, loss_step.value)
-        layer.offer(
-            list(free.layers),
-            default=next(n for n, part in free.layers.items() if part is free.top),
-        )
-        taps = list(free.layers[layer.value].values)
-        tap.offer(
-            free.layers[layer.value].gradients,
-            default=next((t for t in ("cell", "hidden") if t in taps), taps[-1]),
-        )
-        held = clamping.clamps(taps, layer.value, now.steps, positions.get("unit", 0))
-        trace = (
-            now.trace(model, step=loss_step.value, initial_state=initial_state, clamps=held)
-            if held
-            else free
-        )
+        asked = text.value, loss_step.value
+        free = unclamped(*asked, has_gradient)
+        in_view = free.layers[layer.value]
+        taps = [name for name, values in in_view.values.items() if values.dtype.kind == "f"]
+        tap.offer(taps, default=next((t for t in ("cell", "hidden") if t in taps), taps[-1]))
+        held = clamping.clamps(free, layer.value, now.steps, positions.get("unit", 0))
+        trace = traced(*asked, has_gradient, held) if held else free
         view = picture.View(
-            layer.value, sequence.value, tap.value, zoom.value, clamping.follows_unit, positions
+            layer=layer.value,
+            sequence=sequence.value,
+            taps=shown_rows.taps(in_view),
+            gradient_of=tap.value if has_gradient else None,
+            zoomed_out=zoom.value,
+            clamp_follows_unit=clamping.follows_unit,
+            positions=positions,
         )
         scene = picture.draw(model, now, trace, free, held, view)
-        show(zoom, zoom.value or any(axis.page for panel in scene.panels for axis in panel.axes))
-        show(loss_step, trace.step is not None)
-        return scene
+        is_paged = any(axis.page for panel in scene.panels for axis in panel.axes)
+        controls.show(zoom, zoom.value or is_paged)
+        controls.show(tap, has_gradient and len(taps) > 1)
+        controls.show(loss_step, has_gradient and trace.step is not None)
+        if has_gradient:
+            return scene
+        # Gradients are most of the work, so those that are out of sight wait until they are wanted.
+        return replace(scene, numbers=functools.cache(lambda: traced(*asked, True, held)))
 
-    rows = [[text], [sequence, layer, tap, loss_step, zoom], clamping.row]
-    explorer = kit.Explorer("gate explorer", draw, rows)
+    rows = [[text], shown_rows.row, [sequence, layer, tap, loss_step], [*clamping.row, zoom]]
+    unlisted = [*shown_rows.row, *clamping.row]
+    explorer = kit.Explorer("gate explorer", draw, rows, unlisted=unlisted)
     clamping.keep.on_click(lambda _: explorer.act(clamping.keep_current))
     clamping.release.on_click(lambda _: explorer.act(clamping.release_all))
     return explorer
-
-
-class ClampControls:
-    """One clamp being adjusted, on top of those that have been kept."""
-
-    def __init__(self, kept: Sequence[rt.Clamp]) -> None:
-        self.kept = list(kept)
-        self.current: list[rt.Clamp] = []
-        self.tap = Menu("clamp")
-        self.value = ipywidgets.FloatSlider(0, min=0, max=1, step=0.05, description="to")
-        self.steps = StepRange("over steps")
-        self.units = Menu("in", ["every unit", "the picked unit"])
-        self.keep = ipywidgets.Button(description="Keep, add another")
-        self.release = ipywidgets.Button(description="Release all")
-        self.row = [self.tap, self.value, self.steps, self.units, self.keep, self.release]
-
-    @property
-    def follows_unit(self) -> bool:
-        return self.tap.value != NOTHING and self.units.index == 1
-
-    def clamps(self, taps: Sequence[str], layer: str, steps: int, unit: int) -> list[rt.Clamp]:
-        self.tap.offer([NOTHING, *taps])
-        self.steps.reach(steps - 1)
-        self.value.min = 0 if self.tap.value in (NOTHING, *kit.style.GATES) else -1
-        self.current = []
-        if self.tap.value != NOTHING:
-            first, last = self.steps.value
-            units = slice(unit, unit + 1) if self.follows_unit else slice(None)
-            self.current = [
-                rt.Clamp(self.tap.value, self.value.value, slice(first, last + 1), units, layer)
-            ]
-        for control in (self.value, self.steps, self.units, self.keep):
-            show(control, bool(self.current))
-        show(self.release, bool(self.kept or self.current))
-        return self.kept + self.current
-
-    def keep_current(self) -> None:
-        self.kept += self.current
-        self.tap.value = NOTHING
-
-    def release_all(self) -> None:
-        self.kept = []
-        self.tap.value = NOTHING

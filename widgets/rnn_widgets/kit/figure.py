@@ -1,10 +1,12 @@
 """A scene as a matplotlib figure, for a report or wherever widgets cannot run."""
 
 import io
+import re
 import textwrap
 import warnings
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
 
 import matplotlib
 import numpy as np
@@ -12,17 +14,25 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 from matplotlib.image import BboxImage
 from matplotlib.markers import MarkerStyle
 from matplotlib.patches import BoxStyle
 from matplotlib.transforms import Affine2D, Bbox, TransformedBbox
 
-from rnn_widgets.kit.frame import framed
+from rnn_widgets.kit.cropping import Region, crop
+from rnn_widgets.kit.frame import LETTER, framed
 from rnn_widgets.kit.marks import Boxes, Heat, Items, Line, Points, Text
 from rnn_widgets.kit.scene import WIDTH, Panel, Scene
-from rnn_widgets.kit.style import INK, PAPER, fraction, number
+from rnn_widgets.kit.style import INK, PAPER, columns, fraction, number
 
+Panels = str | Sequence[str]
+Size = Literal["slide"] | tuple[float, float] | None
+
+SLIDE = (12.5, 6.0)  # inches: a wide slide, less its margins and its title
 ON_PAPER = {INK: "#1a1a1a", PAPER: "white"}
+ASIAN = "[\u0900-\u11ff\u2e80-\ud7ff\uff00-\uffef]"
+ASIAN_FONTS = {"Arial Unicode MS", "Microsoft YaHei", "Nirmala UI", "Noto Sans CJK JP"}
 MARKERS = {"dot": "o", "ring": "o", "cross": "X", "up": "^", "down": "v"}
 ALIGNMENTS = {"start": "left", "middle": "center", "end": "right"}
 
@@ -40,21 +50,51 @@ class SceneFigure(Figure):
         return picture.getvalue()
 
 
-def to_figure(scene: Scene, positions: Mapping[str, int]) -> SceneFigure:
-    """One pixel of the scene is one point of the figure."""
-    caption = textwrap.wrap(scene.caption, 118)
-    top = 15 * len(caption) + 10
+def to_figure(
+    scene: Scene, positions: Mapping[str, int], panels: Panels = (), size: Size = None
+) -> SceneFigure:
+    """Without a size, one pixel of the scene is one point of the figure."""
+    caption = [] if panels else textwrap.wrap(scene.caption, 118)
+    region, labelled = Region(0, -15 * len(caption) - 10, WIDTH, scene.height), None
+    if panels:
+        chosen, labelled, region = crop(scene, [panels] if isinstance(panels, str) else panels)
+        scene = replace(scene, panels=chosen)
+    width, height = region.right - region.left, region.bottom - region.top
+    zoom = 1.0 if size is None else 72 * min(_inches(size) / (width, height))
     figure = SceneFigure(
-        figsize=(WIDTH / 72, (scene.height + top) / 72), dpi=100, facecolor="white"
+        figsize=(zoom * width / 72, zoom * height / 72), dpi=100, facecolor="white"
     )
-    page = figure.add_axes((0, 0, 1, 1), xlim=(0, WIDTH), ylim=(scene.height, -top))
+    page = figure.add_axes(
+        (0, 0, 1, 1), xlim=(region.left, region.right), ylim=(region.bottom, region.top)
+    )
     page.set_axis_off()
-    page.text(4, 5 - top, "\n".join(caption), size=11, va="top", parse_math=False)
+    page.text(4, 5 + region.top, "\n".join(caption), size=11 * zoom, va="top", parse_math=False)
+    diagrams = [panel for panel in scene.panels if not (panel.name or panel.x or panel.y)]
     for panel in framed(scene):
-        painter = _PanelPainter(page, panel, positions)
+        is_cut = any(panel.marks == diagram.marks for diagram in diagrams)
+        painter = _PanelPainter(page, panel, positions, zoom, labelled if is_cut else None)
         for mark in panel.marks:
             getattr(painter, type(mark).__name__.lower())(mark.at(positions))
     return figure
+
+
+def _inches(size: Any) -> np.ndarray:
+    inches = np.asarray(SLIDE if isinstance(size, str) and size == "slide" else size)
+    if (
+        inches.shape != (2,)
+        or inches.dtype.kind not in "iuf"
+        or not all(inches.clip(1, 60) == inches)
+    ):
+        raise ValueError(
+            f'size must be "slide", or a width and a height of 1 to 60 inches, but is {size!r}.'
+        )
+    return inches
+
+
+def _fonts(mono: bool, text: str) -> list[str]:
+    """Each letter comes from the first font that has it. DejaVu has no Asian scripts."""
+    fonts = ["DejaVu Sans Mono"] * mono + ["DejaVu Sans"]
+    return fonts + sorted(ASIAN_FONTS & set(get_font_names())) if re.search(ASIAN, text) else fonts
 
 
 def _colors(color: Any, opacity: Any = 1.0) -> np.ndarray:
@@ -73,10 +113,21 @@ def _fills(mark: Items | Line) -> np.ndarray:
 
 
 class _PanelPainter:
-    def __init__(self, page: Axes, panel: Panel, positions: Mapping[str, int]) -> None:
+    """`zoom` is the points to a pixel of the scene. Nothing is drawn outside `region`."""
+
+    def __init__(
+        self,
+        page: Axes,
+        panel: Panel,
+        positions: Mapping[str, int],
+        zoom: float,
+        region: Region | None,
+    ) -> None:
         self.page, self.panel, self.positions = page, panel, positions
+        self.zoom, self.region = zoom, region
         box = Bbox.from_bounds(panel.left, panel.top, panel.width, panel.height)
-        self.clip = TransformedBbox(box, page.transData) if panel.x or panel.y else None
+        box = Bbox.from_extents(*region) if region else box
+        self.clip = TransformedBbox(box, page.transData) if panel.x or panel.y or region else None
 
     def pixels(self, x: Any, y: Any) -> np.ndarray:
         panel = self.panel
@@ -89,6 +140,8 @@ class _PanelPainter:
         )
 
     def in_view(self, points: np.ndarray) -> np.ndarray:
+        if self.region:
+            return np.asarray(((self.region[:2] <= points) & (points < self.region[2:])).all(-1))
         panel = self.panel
         half = np.array([panel.width, panel.height]) / 2
         reach = np.where([bool(panel.x), bool(panel.y)], half + 0.01, np.inf)
@@ -126,7 +179,7 @@ class _PanelPainter:
         lines = self.pixels(np.atleast_2d(mark.x), np.atleast_2d(mark.y))
         if mark.upto:
             lines = lines[:, : self.positions[mark.upto] + 1]
-        style = {"colors": _fills(mark), "linewidths": mark.width}
+        style = {"colors": _fills(mark), "linewidths": self.zoom * np.asarray(mark.width)}
         dashes: Any = (0, (3, 2.5)) if mark.dashed else "solid"
         self.add(LineCollection(list(lines), linestyles=[dashes], label=mark.name, **style))
         if mark.arrow and lines.shape[1] > 1:
@@ -141,13 +194,13 @@ class _PanelPainter:
         marker, fills = MarkerStyle(MARKERS[mark.shape]), _fills(mark)
         points = PathCollection(
             [marker.get_path().transformed(marker.get_transform())],
-            sizes=(2.0 * np.ravel(mark.size)) ** 2,
+            sizes=(2.0 * self.zoom * np.ravel(mark.size)) ** 2,
             offsets=np.where(self.in_view(centres)[:, None], centres, np.nan),
             offset_transform=self.page.transData,
             transform=Affine2D(),
             facecolors="none" if mark.shape == "ring" else fills,
             edgecolors=fills if mark.shape == "ring" else "none",
-            linewidths=1.5,
+            linewidths=1.5 * self.zoom,
         )
         self.add(points, clip=False)
 
@@ -161,22 +214,27 @@ class _PanelPainter:
             for (left, top), size in zip(starts, sizes, strict=True)
         ]
         outlines = _colors(mark.outline)
-        self.add(PathCollection(paths, facecolors=_fills(mark), edgecolors=outlines, linewidths=1))
+        paint: Any = {"facecolors": _fills(mark), "edgecolors": outlines, "linewidths": self.zoom}
+        self.add(PathCollection(paths, **paint))
 
     def text(self, mark: Text) -> None:
-        x, y, texts = np.broadcast_arrays(*map(np.ravel, (mark.x, mark.y, mark.text)))
+        room = np.inf if mark.room is None else mark.room
+        x, y, texts, room = np.broadcast_arrays(*map(np.ravel, (mark.x, mark.y, mark.text, room)))
         places = self.pixels(x, y)
         colors = np.broadcast_to(_colors(mark.color, mark.opacity), (len(texts), 4))
         for i in np.flatnonzero(self.in_view(places) & (colors[:, 3] > 0)):
             content = texts[i] if isinstance(texts[i], str) else number(texts[i])
+            content = mark.template.replace("{}", content)
+            # DejaVu Sans, which matplotlib brings, runs wider than a browser's font.
+            size = mark.size * (0.9966 if mark.mono else 0.88)
+            size = min(size, room[i] / LETTER / max(1, columns(content)))
             self.page.text(
                 places[i, 0],
                 places[i, 1] + (0 if mark.upright else 0.35 * mark.size),
-                mark.template.replace("{}", content),
+                content,
                 color=colors[i],
-                # DejaVu Sans, which matplotlib brings, runs wider than a browser's font.
-                size=mark.size * (0.9966 if mark.mono else 0.88),
-                family=["DejaVu Sans Mono", "DejaVu Sans"] if mark.mono else "DejaVu Sans",
+                size=self.zoom * size,
+                family=_fonts(mark.mono, content),
                 weight="bold" if mark.bold else "normal",
                 ha=ALIGNMENTS[mark.anchor],
                 va="center" if mark.upright else "baseline",

@@ -5,6 +5,7 @@ axis costs so little that it can change with every move of a slider.
 """
 
 import math
+import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
@@ -14,7 +15,7 @@ from numpy.typing import ArrayLike
 
 from rnn_widgets.kit.marks import Boxes, By, Heat, Line, Mark, Points, Text
 from rnn_widgets.kit.scene import WIDTH, Axis, Panel, Scene
-from rnn_widgets.kit.style import ALARM, INK, MUTED, Scale
+from rnn_widgets.kit.style import ALARM, INK, MUTED, Scale, columns
 
 TICK_SIZE = 11
 LETTER = 0.6  # a character's width, as a share of the font size
@@ -30,7 +31,7 @@ def tick_label(value: float, log: bool = False) -> str:
 def names_fit(axis: Axis, pixels: float, vertical: bool = False) -> bool:
     if not (axis.names and axis.count):
         return False
-    needed = TICK_SIZE * (1 if vertical else LETTER * max(map(len, axis.names)))
+    needed = TICK_SIZE * (1 if vertical else LETTER * max(map(columns, axis.names)))
     return needed <= pixels / (axis.page or axis.count)
 
 
@@ -87,10 +88,24 @@ def _with_axes(panel: Panel) -> Iterator[Panel]:
         text = Text(list(labels), 10, list(labels.values()), size=TICK_SIZE, opacity=0.75)
         yield Panel(panel.left, panel.top + panel.height, panel.width, 18, [text], x=x)
     if y.shown and (labels := ticks(y, panel.height, True)):
-        text = Text(
-            0, list(labels), list(labels.values()), size=TICK_SIZE, opacity=0.75, anchor="end"
-        )
-        yield Panel(panel.left - 5, panel.top, 1, panel.height, [text], y=y)
+        texts = [Text(0, list(labels), list(labels.values()), size=TICK_SIZE, opacity=0.75)]
+        if y.names and names_fit(y, panel.height, True):
+            texts = _fitted(texts[0], max(panel.left - 6, 20), panel.height / (y.high - y.low))
+        texts = [replace(text, anchor="end") for text in texts]
+        yield Panel(panel.left - 5, panel.top, 1, panel.height, texts, y=y)
+
+
+def _fitted(names: Text, room: float, row_height: float) -> list[Text]:
+    """Long names go on two lines, if their rows are high enough. Upwards, heights are positive."""
+    longest = max(map(columns, names.text))
+    if abs(row_height) < 2 * TICK_SIZE + 4 or LETTER * TICK_SIZE * longest <= room:
+        return [replace(names, room=room)]
+    lines = [textwrap.wrap(name, longest // 2 + 3) or [""] for name in names.text]
+    lift = np.array([len(name) > 1 for name in lines]) * (TICK_SIZE / 2 + 1) / row_height
+    return [
+        replace(names, y=names.y + lift, text=[name[0] for name in lines], room=room),
+        replace(names, y=names.y - lift, text=[" ".join(name[1:]) for name in lines], room=room),
+    ]
 
 
 def _band(at: By, across: Axis, vertical: bool) -> Line:

@@ -13,13 +13,18 @@ from IPython.core.getipython import get_ipython
 _closers: defaultdict[str, list[Callable[[], None]]] = defaultdict(list)
 
 
-def when_cell_runs_again(close: Callable[[], None]) -> None:
+def running_cell() -> str:
+    """The id that the front end gave the running cell, or "" if it gave none."""
     shell: Any = get_ipython()
     if not hasattr(shell, "kernel"):
-        return
-    cell_id = shell.kernel.get_parent().get("metadata", {}).get("cellId")
-    if cell_id:
+        return ""
+    return shell.kernel.get_parent().get("metadata", {}).get("cellId") or ""
+
+
+def when_cell_runs_again(close: Callable[[], None]) -> None:
+    if cell_id := running_cell():
         _closers[cell_id].append(close)
+        shell: Any = get_ipython()
         shell.events.register("pre_run_cell", _close_earlier)  # registering twice does nothing
 
 

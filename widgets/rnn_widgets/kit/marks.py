@@ -118,3 +118,4 @@ class Text(Mark):
     bold: bool = False
     mono: bool = False  # every character is then 0.6 × size wide
     upright: bool = False  # reads from bottom to top
+    room: Values = None  # a longer text is set narrower, to fit in so many pixels

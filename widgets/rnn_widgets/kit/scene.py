@@ -58,7 +58,7 @@ def index_axis(
     return Axis(*ends, label, count=count, names=names, cursor=cursor, page=even_page)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Panel:
     """A rectangle of the scene, in pixels from its top left. Ticks and labels lie outside it:
     leave 56 pixels to the left, 36 below, and 22 above for a title.
@@ -75,7 +75,7 @@ class Panel:
     x: Axis | None = None
     y: Axis | None = None
     title: str = ""
-    name: str = ""  # tests find the panel by it
+    name: str = ""  # `figure` and tests find the panel by it
     on_click: Callable[[float, float], object] | None = None  # runs in Python, then redraws
 
     @property
@@ -110,6 +110,7 @@ class Scene:
     caption: str  # one line that says what to look at
     cursors: Sequence[Cursor] = ()
     numbers: Any = None  # what was drawn, for the user's own analysis: a Trace, say
+    # If they are slow to make, `numbers` may be a function, which is called when they are wanted.
 
     def positions(self, moved: Mapping[str, int]) -> dict[str, int]:
         """Where every cursor is, given those that have been moved."""

@@ -6,6 +6,7 @@ coloured is also named.
 """
 
 import math
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -112,6 +113,14 @@ def number(value: float) -> str:
         digits, exponent = f"{value:.2e}".split("e")
         text = f"{digits}e{int(exponent):+d}"
     return text.replace("-", "−")
+
+
+def columns(text: str) -> int:
+    """Its width in fixed-width type: a Chinese character takes two columns, and an accent none."""
+    return sum(
+        2 if unicodedata.east_asian_width(letter) in "WF" else unicodedata.category(letter) != "Mn"
+        for letter in text
+    )
 
 
 def shortened(text: str, most: int) -> str:

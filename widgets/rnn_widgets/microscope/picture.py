@@ -126,7 +126,6 @@ def draw(reading: Reading, view: View, time: int | None) -> kit.Scene:
         Panel(0, 0, kit.WIDTH, 1, [title]),
         kit.color_bar(570, top + 7, 100, 9, scale, beyond),
     ]
-    lines = LINE * (np.arange(len(page.lines)) + 0.5)
     picked = Boxes(
         By(x, "time"),
         By(y, "time"),
@@ -136,16 +135,15 @@ def draw(reading: Reading, view: View, time: int | None) -> kit.Scene:
         outline=INK,
         radius=2,
     )
-    letters = Text(LEFT, lines, page.lines, size=TYPE_SIZE, anchor="start", mono=True, name="text")
-    height = LINE * len(page.lines)
+    height = LINE * page.lines
     panels.append(
-        Panel(0, top + 26, kit.WIDTH, height, [*under, boxes, letters, picked], name="text")
+        Panel(0, top + 26, kit.WIDTH, height, [*under, boxes, _letters(page), picked], name="text")
     )
     top += 26 + height + 8
     if dependence:
         panels += prediction.panels(reading, page, dependence, top)
         top += prediction.HEIGHT
-        caption += " Point at a token to see the prediction made there."
+        caption += " Point at a token to see the prediction made there, and click to pin it."
     numbers = {
         "trace": reading.trace,
         "logits": reading.logits,
@@ -154,6 +152,12 @@ def draw(reading: Reading, view: View, time: int | None) -> kit.Scene:
         "ranking": ranking,
     }
     return kit.Scene(top, panels, caption, cursors, numbers)
+
+
+def _letters(page: Page) -> Text:
+    texts, rows, columns, widths = map(np.array, zip(*page.pieces, strict=True))
+    x, y = LEFT + COLUMN * (columns + widths / 2), LINE * (rows + 0.5)
+    return Text(x, y, texts, size=TYPE_SIZE, mono=True, room=COLUMN * widths + 0.5, name="text")
 
 
 def _dependence_boxes(

@@ -7,7 +7,7 @@ from rnn_widgets import kit
 from rnn_widgets.kit import Boxes, By, Line, Mark, Panel, Points, Text, style
 from rnn_widgets.kit.style import ALARM, GRADIENT, INK, MUTED
 from rnn_widgets.microscope.reading import REACH, Dependence, Reading
-from rnn_widgets.microscope.typesetting import Page, shortened
+from rnn_widgets.microscope.typesetting import Page
 
 HEIGHT, GUESSES = 186, 5
 LEFT, WIDTH, BARS = 44, 475, 84  # of the dependence chart
@@ -33,7 +33,7 @@ def furthest_reaching(reading: Reading, page: Page, dependence: Dependence) -> i
 def panels(reading: Reading, page: Page, dependence: Dependence, top: float) -> list[Panel]:
     chances = np.asarray(rt.softmax(reading.logits[page.steps]))
     best = np.argsort(-chances, axis=1, kind="stable")[:, :GUESSES]
-    names = np.array([shortened(name, 14) for name in reading.output_names])[best]
+    names = np.array([style.shortened(name, 22) for name in reading.output_names])[best]
     titles = [f"What the top guess, “{name}”, depended on" for name in names[:, 0]]
     frame = [
         Line([6, kit.WIDTH - 6], [0, 0], MUTED, width=1, opacity=0.4),
@@ -52,14 +52,14 @@ def panels(reading: Reading, page: Page, dependence: Dependence, top: float) -> 
     return [
         Panel(0, top, kit.WIDTH, HEIGHT, frame),
         Panel(LEFT, top + 38, WIDTH, BARS, _bars(reading, page, dependence), name="dependence"),
-        Panel(GUESSES_LEFT, top + 32, GUESSES_WIDTH, HEIGHT - 32, guesses),
+        Panel(GUESSES_LEFT, top + 32, GUESSES_WIDTH, HEIGHT - 32, guesses, name="guesses"),
     ]
 
 
 def _bars(reading: Reading, page: Page, dependence: Dependence) -> list[Mark]:
     steps, sizes = dependence
     exists = (steps >= 0) & (steps < len(reading.ids))
-    names = np.array([*(shortened(style.visible(token), 7) for token in reading.tokens), ""])
+    names = np.array([*(style.shortened(style.visible(token), 11) for token in reading.tokens), ""])
     tokens = names[np.where(exists, steps, -1)]
     pitch = WIDTH / REACH
     x = pitch * (np.arange(REACH) + 0.5)
@@ -101,6 +101,7 @@ def _bars(reading: Reading, page: Page, dependence: Dependence) -> list[Mark]:
             anchor="end" if are_words else "middle",
             mono=not are_words,
             upright=are_words,
+            room=44 if are_words else pitch,
             name="context",
         ),
         Text(WIDTH / 2, BARS + (54 if are_words else 36), where, size=11, opacity=0.85),
@@ -135,7 +136,7 @@ def _guesses(names: np.ndarray, chances: np.ndarray) -> list[Mark]:
             opacity=0.45,
             radius=2,
         ),
-        Text(5, y, By(names, "time"), size=13, anchor="start", mono=True, name="guesses"),
+        Text(5, y, By(names, "time"), size=13, anchor="start", mono=True, room=115, name="guesses"),
         Text(
             GUESSES_WIDTH - 4,
             y,
@@ -151,7 +152,7 @@ def _outcomes(reading: Reading, page: Page, best: np.ndarray) -> list[Mark]:
     """The token that really came next, ticked if it is among the guesses."""
     following = np.r_[reading.ids[1:], -1][page.steps]
     lines = [
-        f"next came “{shortened(style.visible(token), 8)}”: {bits:.1f} bits"
+        f"next came “{style.shortened(style.visible(token), 16)}”: {bits:.1f} bits"
         for token, bits in zip(reading.tokens[1:], reading.surprise[1:], strict=True)
     ]
     is_right = best == following[:, None]
@@ -163,6 +164,7 @@ def _outcomes(reading: Reading, page: Page, best: np.ndarray) -> list[Mark]:
             126,
             By([*lines, "the text ends here"][page.steps], "time"),
             anchor="start",
+            room=GUESSES_WIDTH,
             name="outcome",
         ),
     ]

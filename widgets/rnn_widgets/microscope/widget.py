@@ -9,7 +9,7 @@ import ipywidgets
 
 import rnn_teach as rt
 from rnn_widgets import kit
-from rnn_widgets.kit.controls import Menu, show
+from rnn_widgets.kit.controls import LayerMenu, Menu, show
 from rnn_widgets.microscope import picture
 from rnn_widgets.microscope.picture import DEPENDENCE, SURPRISE
 from rnn_widgets.microscope.reading import Properties, Reading
@@ -48,10 +48,8 @@ def text_microscope(
     ranked_text = functools.cache(lambda: read(rank_on))
     reading = functools.lru_cache(maxsize=1)(lambda now: given if now == given.text else read(now))
 
-    box = ipywidgets.Textarea(
-        given.text, description="text", rows=min(3, len(given.pages[0].lines))
-    )
-    layer, color, page = Menu("layer"), Menu("colour by"), Menu("page")
+    box = ipywidgets.Textarea(given.text, description="text", rows=min(3, given.pages[0].lines))
+    layer, color, page = LayerMenu("layer"), Menu("colour by"), Menu("page")
     ranked_by = Menu("rank units by")
     layer.offer(
         given.trace.layers,

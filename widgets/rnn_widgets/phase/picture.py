@@ -104,7 +104,7 @@ def _state_space(landscape: Landscape, run: timeline.Run) -> list[Panel]:
         ]
         tripod = [
             Line(ends[0], ends[1], MUTED, width=1),
-            Text(names[0], names[1], projection.names, size=9, opacity=0.75),
+            Text(names[0], names[1], projection.names, size=10, opacity=0.75),
         ]
     else:
         tripod = []
@@ -157,6 +157,11 @@ def _state_space(landscape: Landscape, run: timeline.Run) -> list[Panel]:
         np.where(is_outside, "The state has left the usual region.", ""),
     )
     notes = [*tripod, Text(SIDE / 2, 12, By(warning, "time"), ALARM, name="warning")]
+    unseen = (
+        np.abs(np.einsum("tpc,nc->tnp", cameras, fixed) - middle).max(axis=2) > reach
+    ).tolist()
+    words = By(list(map(_out_of_view, unseen)) if turn else _out_of_view(unseen[0]), *turn)
+    notes.append(Text(SIDE - 6, SIDE - 10, words, anchor="end", room=290, name="out of view"))
     size = landscape.system.size
     title = "State space" + (
         f" ({len(projection.names)} of {size} dimensions, {projection.variance:.0%} of variance)"
@@ -167,6 +172,13 @@ def _state_space(landscape: Landscape, run: timeline.Run) -> list[Panel]:
         Panel(LEFT, TOP, SIDE, SIDE, marks, x=x, y=y, title=title, name="state space"),
         Panel(LEFT, TOP, SIDE, SIDE, notes),
     ]
+
+
+def _out_of_view(is_unseen: list[bool]) -> str:
+    numbers = [str(number) for number, is_out in enumerate(is_unseen) if is_out]
+    if len(numbers) < 2:
+        return f"Fixed point {numbers[0]} is out of view." if numbers else ""
+    return f"{len(numbers)} fixed points are out of view."
 
 
 def _flow_arrows(landscape: Landscape, middle: np.ndarray, reach: float) -> Line:

@@ -12,7 +12,7 @@ from rnn_teach.autodiff.value import time_axis
 from rnn_teach.inspection.dynamics.fixed_points import checked_held_input
 from rnn_teach.inspection.dynamics.system import steppable_parts
 from rnn_widgets import kit
-from rnn_widgets.kit.controls import Menu, show
+from rnn_widgets.kit.controls import LayerMenu, Menu, show
 from rnn_widgets.phase import picture
 from rnn_widgets.phase.landscape import Landscape
 from rnn_widgets.phase.steering import Steering
@@ -44,12 +44,12 @@ def phase_portrait(
     given = np.swapaxes(example.inputs, 0, time_axis(model))
     if isinstance(held_input, str) and known is not None:
         held_input = known.encode([held_input])[0]
-    names = list(example.first(1).trace(model, loss=lambda y: rt.tree.leaves(y)[0].sum()).layers)
+    names = list(example.outline(model).layers)
     can_step = steppable_parts(model) is not None
     options = [WHOLE] * can_step + names * (len(names) > 1 or not can_step or layer is not None)
     if layer not in (None, *options):
         raise ValueError(f"There is no layer {layer!r}. The layers: {names}.")
-    layers, sequence = Menu("state of"), Menu("sequence", range(example.inputs.shape[1]))
+    layers, sequence = LayerMenu("state of"), Menu("sequence", range(example.inputs.shape[1]))
     layers.offer(options, layer)
     first_choice = layers.value
 

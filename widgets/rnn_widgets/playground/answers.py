@@ -49,6 +49,8 @@ class _Answers:
             self.said = np.stack([self.task.predictions(y) for y in outputs]).swapaxes(1, 2)
         marks = [self.task.marks(y, batch) for y in outputs]
         self.asked, self.right = marks[0][0].T, np.stack([right.T for _, right in marks])
+        self.is_number = np.isfinite(np.stack(outputs)).all(axis=-1).swapaxes(1, 2)
+        self.right &= self.is_number
         self.inputs, self.targets, weights = (part.swapaxes(0, 1) for part in batch)
         self.is_scored = weights > 0
         self.color = By([curves.color(row) for row in rows], "run")
@@ -65,7 +67,7 @@ class _Answers:
         self.top += height + 4
 
     def label(self, words: str, height: float) -> None:
-        text = Text(2, height / 2, words, anchor="start", opacity=0.85)
+        text = Text(2, height / 2, words, anchor="start", opacity=0.85, room=LEFT - 6)
         self.panels.append(Panel(0, self.top, LEFT, height, [text]))
 
     def key(self, words: str, scale: style.Scale) -> None:
@@ -99,7 +101,8 @@ class _Answers:
             kit.index_axis(len(names), names=list(names), down=True),
         )
         chances = np.char.mod(" (%.0f%%)", 100 * self.said.max(axis=-1))
-        self.says = np.char.add(names[self.said.argmax(axis=-1)], chances)
+        guesses = np.char.add(names[self.said.argmax(axis=-1)], chances)
+        self.says = np.where(self.is_number, guesses, "NaN")
         self.should = names[self.targets]
 
     def numbers(self) -> None:

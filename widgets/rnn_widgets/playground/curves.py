@@ -53,6 +53,10 @@ def panels(rows: Sequence[Entry], steps: int) -> list[Panel]:
             Line(at, right, pen, width=2, name=name),
             Points(at[-1], right[-1], color=pen, size=2.5),
         ]
+        for step, rate in row.later_rates.items():
+            here = step, np.interp(step, at, np.nan_to_num(held_out)).clip(loss.low, loss.high)
+            words = f"{name}: rate {rate:g} from step {step}"
+            losses.append(Points(*here, color=pen, shape="ring", size=5, hover=words))
         if len(when):
             strength = By(np.where(is_picked, 1, 0.3), "run")
             true, drawn, *pins = kit.log_curve(when, peaks, norm, pen, name)
@@ -89,7 +93,7 @@ def panels(rows: Sequence[Entry], steps: int) -> list[Panel]:
 
 
 def _clipped(row: Entry) -> str:
-    norms, limit = np.array(row.run.gradient_norms[:]), row.settings.clip_norm
+    norms, limit = np.array(row.run.gradient_norms), row.settings.clip_norm
     if limit is None:
         return "no clipping"
     return f"{np.sum(norms > limit)} clipped at the dashes"
@@ -97,7 +101,7 @@ def _clipped(row: Entry) -> str:
 
 def _peaks(values: list[float]) -> tuple[np.ndarray, np.ndarray]:
     """A few hundred (step, value) pairs: the largest of each stretch, so that no spike is lost."""
-    every = np.array(values[:])
+    every = np.array(values)
     stretch = math.ceil(len(every) / MOST_POINTS) or 1
     blocks = np.pad(every, (0, -len(every) % stretch)).reshape(-1, stretch)
     steps = stretch * np.arange(len(blocks)) + blocks.argmax(axis=1)

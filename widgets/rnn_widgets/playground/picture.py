@@ -13,15 +13,16 @@ ROW = 19
 # Where each column is anchored, and by which end.
 COLUMNS = {
     "run": (34, "start"),
-    "units": (262, "end"),
-    "rate": (314, "end"),
-    "clip at": (366, "end"),
-    "seed": (408, "end"),
-    "steps": (462, "end"),
-    "loss": (530, "end"),
-    "right": (584, "end"),
-    "status": (610, "start"),
+    "units": (296, "end"),
+    "rate": (374, "end"),
+    "clip at": (420, "end"),
+    "seed": (456, "end"),
+    "steps": (502, "end"),
+    "loss": (570, "end"),
+    "right": (618, "end"),
+    "status": (636, "start"),
 }
+ROOM = {"run": 232, "rate": 72}
 
 
 def draw(rows: Sequence[Entry], steps: int) -> kit.Scene:
@@ -51,8 +52,7 @@ def draw(rows: Sequence[Entry], steps: int) -> kit.Scene:
 
 
 def _name(row: Entry) -> str:
-    cell = row.settings.cell
-    return f"{row.number or 'new'} · {cell if len(cell) <= 24 else cell[:23] + '…'}"
+    return f"{row.number or 'new'} · {row.settings.cell}"
 
 
 def _table(rows: Sequence[Entry], top: float) -> Panel:
@@ -73,7 +73,7 @@ def _table(rows: Sequence[Entry], top: float) -> Panel:
         title = "" if heading == "status" else heading
         marks += [
             Text(across, 8, title, anchor=anchor, size=11, opacity=0.7),  # type: ignore[arg-type]
-            Text(across, down, column, anchor=anchor, name=heading),  # type: ignore[arg-type]
+            Text(across, down, column, anchor=anchor, room=ROOM.get(heading), name=heading),  # type: ignore[arg-type]
         ]
     marks.append(Boxes(360, down[1:], 716, ROW, opacity=0, picks="run", name="rows"))
     return Panel(0, top, kit.WIDTH, down[-1] + ROW / 2, marks, name="table")
@@ -81,10 +81,11 @@ def _table(rows: Sequence[Entry], top: float) -> Panel:
 
 def _cells(row: Entry) -> dict[str, str]:
     settings, scores = row.settings, row.run.scores
+    rates = [settings.learning_rate, *row.later_rates.values()][-2:]
     return {
         "run": _name(row),
         "units": str(settings.units or "own"),
-        "rate": f"{settings.learning_rate:g}",
+        "rate": "→".join(f"{rate:g}" for rate in rates),
         "clip at": f"{settings.clip_norm:g}" if settings.clip_norm else "never",
         "seed": str(settings.seed),
         "steps": str(row.run.steps),
@@ -95,4 +96,5 @@ def _cells(row: Entry) -> dict[str, str]:
 
 def _scored(loss: float, accuracy: float) -> dict[str, str]:
     # Rounded down, so that 100% means no mistakes.
-    return {"loss": style.number(loss), "right": f"{int(100 * accuracy + 1e-9)}%"}
+    right = "none" if np.isnan(accuracy) else f"{int(100 * accuracy + 1e-9)}%"
+    return {"loss": style.number(loss), "right": right}

@@ -1,16 +1,14 @@
-"""The playground's runs, and the thread that trains one of them."""
+"""The playground's runs, and which of them is training."""
 
-import threading
 import time
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import rnn_teach as rt
 from rnn_teach.inspection.experiments.runs import Run, model_for
 
 MAX_RUNS = 6  # of one task: there are six colours
-SHORTEST_FRAME = 0.15  # seconds
 
 
 class Settings(NamedTuple):
@@ -31,17 +29,16 @@ class Entry:
     number: int = 0  # from 1, once it has been started
     goal: int = 0  # the step that it is training towards
     status: str = "press Start"
+    later_rates: dict[int, float] = field(default_factory=dict)  # by the step that each began at
 
 
 class Session:
-    """A thread, unlike a loop in the cell, leaves the kernel free to run cells and hear Stop."""
-
     def __init__(self, tasks: Mapping[str, rt.data.Task], cells: Mapping[str, Any]) -> None:
         self.tasks, self.cells = tasks, cells
         self.entries: list[Entry] = []
+        self.removed: list[Entry] = []
+        self.training: Entry | None = None
         self._untrained: Entry | None = None
-        self._thread: threading.Thread | None = None
-        self._stop = threading.Event()
 
     def entry(self, settings: Settings) -> Entry:
         """The run with these settings, or an untrained one that is not yet among `entries`."""
@@ -57,70 +54,48 @@ class Session:
     def started(self, task: str) -> list[Entry]:
         return [entry for entry in self.entries if entry.settings.task == task]
 
-    def start(
-        self,
-        entry: Entry,
-        steps: int,
-        redraw: Callable[[], None],
-        fail: Callable[[Exception], None],
-    ) -> None:
-        """Stop any other run, and train this one for `steps` more steps."""
-        if entry.status == "training" and not self._stop.is_set():
-            return
+    def start(self, entry: Entry, steps: int, learning_rate: float | None = None) -> None:
+        """Stop any run, and make this one the run that `train` takes `steps` further."""
         if not entry.number:
-            taken = {other.number for other in self.started(entry.settings.task)}
-            if len(taken) == MAX_RUNS:
-                raise ValueError(f"{MAX_RUNS} runs is the most for one task. Pick one to remove.")
-            entry.number = min(set(range(1, MAX_RUNS + 1)) - taken)
-            self.entries, self._untrained = [*self.entries, entry], None
+            self._admit(entry)
+            self._untrained = None
         self.stop()
-        stop, earlier = threading.Event(), self._thread
-        entry.status = "training"
+        if learning_rate and learning_rate != entry.run.learning_rate:
+            entry.run.learning_rate = entry.later_rates[entry.run.steps] = learning_rate
+        self.training, entry.status, entry.goal = entry, "training", entry.run.steps + steps
 
-        def work() -> None:
-            if earlier:
-                earlier.join()
-            entry.status, entry.goal = "training", entry.run.steps + steps
-            try:
-                entry.run.train(steps, _paced(redraw, stop))
-            except Exception as error:
-                entry.status = "diverged" if isinstance(error, rt.NonFiniteError) else "failed"
-                redraw()
-                fail(error)
-            else:
-                entry.status = "done" if entry.run.steps == entry.goal else "stopped"
-                redraw()
+    def train(self, seconds: float) -> None:
+        """Take one step at least, and more until the time is up or the goal is reached."""
+        if not (entry := self.training):
+            return
+        deadline = time.monotonic() + seconds
+        try:
+            entry.run.train(entry.goal - entry.run.steps, lambda: time.monotonic() < deadline)
+        except Exception as error:
+            self.stop("diverged" if isinstance(error, rt.NonFiniteError) else "failed")
+            raise
+        if entry.run.steps == entry.goal:
+            self.stop("done")
 
-        # A daemon, so that a long run does not hold up the kernel when it is shut down.
-        self._stop, self._thread = (
-            stop,
-            threading.Thread(target=work, name="playground", daemon=True),
-        )
-        self._thread.start()
-
-    def stop(self) -> None:
-        """The step under way is the last."""
-        self._stop.set()
-
-    def wait(self) -> None:
-        if self._thread:
-            self._thread.join()
+    def stop(self, status: str = "stopped") -> None:
+        if self.training:
+            self.training.status, self.training = status, None
 
     def remove(self, entry: Entry) -> None:
-        if entry.status == "training":
+        if entry is self.training:
             self.stop()
-        self.entries = [other for other in self.entries if other is not entry]
+        self.entries.remove(entry)
+        self.removed.append(entry)
 
+    def restore(self) -> Entry:
+        """Bring back the run that was removed last."""
+        self._admit(self.removed[-1])
+        return self.removed.pop()
 
-def _paced(redraw: Callable[[], None], stop: threading.Event) -> Callable[[], bool]:
-    """What to do after each step: redraw, though for at most a fifth of the time, and go on?"""
-    due = 0.0
-
-    def go_on() -> bool:
-        nonlocal due
-        if (began := time.monotonic()) >= due:
-            redraw()
-            due = began + max(SHORTEST_FRAME, 5 * (time.monotonic() - began))
-        return not stop.is_set()
-
-    return go_on
+    def _admit(self, entry: Entry) -> None:
+        taken = {other.number for other in self.started(entry.settings.task)}
+        free = set(range(1, MAX_RUNS + 1)) - taken
+        if not free:
+            raise ValueError(f"{MAX_RUNS} runs is the most for one task. Pick one to remove.")
+        entry.number = entry.number if entry.number in free else min(free)
+        self.entries = sorted([*self.entries, entry], key=lambda one: one.number)

@@ -12,8 +12,12 @@ from rnn_teach.inspection.experiments.runs import Run
 from rnn_teach.tensor.checks import check_sizes
 from rnn_teach.training.clipping import check_clip_norm
 from rnn_widgets import kit
+from rnn_widgets.kit.controls import show
 from rnn_widgets.playground import choices, picture
 from rnn_widgets.playground.session import Entry, Session, Settings
+
+TURN = 0.2  # seconds of training between two pictures
+SAME_RATE = "the same rate"
 
 
 def playground(
@@ -66,29 +70,42 @@ class Playground(kit.Explorer):
         self._session, self._menus, self._steps = session, menus, steps
         self._rows: list[Entry] = []
         self._note = ipywidgets.Label()
-        self._start = self._button("Start", self.start, "Train with these settings", "primary")
-        buttons = [
-            self._start,
-            steps,
-            self._button("Stop", self.stop, "Stop after this step"),
+        rates = [SAME_RATE, *menus[3].options]
+        self._rate = ipywidgets.Dropdown(description="at", options=rates)
+        self._start = self._button("Start", self.start, "Train a new run with these settings")
+        self._start.button_style = "primary"
+        self._undo = self._button("Undo remove", self.restore, "Bring back the last run removed")
+        self._for_picked = [
+            ipywidgets.Label("picked run:"),
+            self._button("Continue", self.resume, "Train the picked run further"),
+            self._rate,
             self._button("Keep model", self.keep, "Put the picked run's model in a variable"),
-            self._button("Remove run", self.remove, "Forget the picked run"),
+            self._button("Remove run", self.remove, "Take the picked run out of the table"),
         ]
-        rows = [menus[:3], menus[3:], [*buttons, self._note]]
-        super().__init__("playground", self._draw, rows, on_close=self._let_go)
+        rows = [
+            menus[:3],
+            menus[3:],
+            [self._start, steps, self._button("Stop", self.stop, "Stop training"), self._undo],
+            [*self._for_picked, self._note],
+        ]
+        super().__init__("playground", self._draw, rows, self._let_go, unlisted=[self._rate])
         for menu in menus:
             menu.observe(self._follow_settings, "value")
         menus[0].observe(lambda _: self.stop(), "value")  # the run would train out of sight
 
     def start(self) -> None:
-        """Train with the menus' settings in the background, going on from any such run before."""
-        self.scene  # noqa: B018 (a closed widget says so here)
-        entry = self._session.entry(self._settings())
-        self._session.start(entry, self._steps.value, self.refresh, self._failed)
+        """Train with the menus' settings, going on from any such run, while the page is open."""
+        self._open()
+        self._begin(self._session.entry(self._settings()))
         self._follow_settings()
 
+    def resume(self) -> None:
+        """Train the picked run further, at the rate in the menu beside *Continue*."""
+        self._begin(self._picked(), self._rate.value if self._rate.index else None)
+        self._rate.index = 0
+
     def stop(self) -> None:
-        self._session.stop()
+        self.act(self._session.stop)
 
     def train(self, **settings: Any) -> Self:
         """Set menus, start, and wait: `widget.train(cell="GRU", learning_rate=0.03)`."""
@@ -102,11 +119,13 @@ class Playground(kit.Explorer):
             if label not in labels:
                 raise ValueError(f"{name} must be one of {labels}, but got {value!r}.")
             menu.label = label
-        self.start()
-        try:
-            self._session.wait()
-        finally:  # so that interrupting the kernel stops the run too
-            self.stop()
+        with self._lock:
+            self.start()
+            try:
+                while self._train_for(5 * TURN):
+                    self.act(lambda: None, keep_error=True)
+            finally:  # so that interrupting the kernel stops the run too
+                self.act(self._session.stop, keep_error=True)
         return self
 
     @property
@@ -129,9 +148,33 @@ class Playground(kit.Explorer):
         return name
 
     def remove(self) -> None:
-        """Forget the picked run."""
+        """Take the picked run out of the table."""
         self._session.remove(self._picked())
         self.refresh()
+
+    def restore(self) -> None:
+        """Bring back the run that was removed last, and pick it."""
+        if self._session.removed:
+            entry = self._session.restore()
+            self._menus[0].value = entry.settings.task
+            self._list_rows()
+            self.refresh()
+            self.move(run=self._rows.index(entry))
+
+    def _begin(self, entry: Entry, learning_rate: float | None = None) -> None:
+        self._session.start(entry, self._steps.value, learning_rate)
+        self.refresh()
+        self.work(lambda: self._train_for(TURN))
+
+    def _train_for(self, seconds: float) -> bool:
+        """Is there more to do afterwards?"""
+        try:
+            self._session.train(seconds)
+        except rt.NonFiniteError as error:  # Its last line is advice for a caller of `fit`.
+            self.show_error(FloatingPointError(str(error).rpartition("\n")[0]))
+        except Exception as error:
+            self.show_error(error)
+        return self._session.training is not None
 
     def _picked(self) -> Entry:
         entry = self._rows[self.positions["run"]]
@@ -144,13 +187,18 @@ class Playground(kit.Explorer):
         is_ready_made = isinstance(self._session.cells[cell], rt.Layer)
         return Settings(task, cell, None if is_ready_made else units, rate, clip or None, seed)
 
-    def _draw(self, _: Mapping[str, int]) -> kit.Scene:
+    def _list_rows(self) -> None:
         settings = self._settings()
         chosen, rows = self._session.entry(settings), self._session.started(settings.task)
         self._rows = rows if chosen in rows else [*rows, chosen]
-        offer = "Continue" if chosen.number else "Start"
-        self._start.description = "Training…" if chosen.status == "training" else offer
-        self._menus[2].disabled = settings.units is None
+        self._start.disabled = chosen in rows
+
+    def _draw(self, _: Mapping[str, int]) -> kit.Scene:
+        self._list_rows()
+        self._menus[2].disabled = self._settings().units is None
+        show(self._undo, bool(self._session.removed))
+        for control in self._for_picked:
+            show(control, bool(self._rows[0].number))
         return picture.draw(self._rows, self._steps.value)
 
     def _follow_settings(self, *_: object) -> None:
@@ -158,20 +206,11 @@ class Playground(kit.Explorer):
             if entry.settings == self._settings():
                 self.move(run=row)
 
-    def _failed(self, error: Exception) -> None:
-        if isinstance(error, rt.NonFiniteError):  # its last line is advice for a caller of `fit`
-            error = FloatingPointError(str(error).rpartition("\n")[0])
-        self.show_error(error)
-
-    def _button(
-        self, name: str, action: Callable[[], object], tooltip: str, style: str = ""
-    ) -> ipywidgets.Button:
-        button = ipywidgets.Button(description=name, tooltip=tooltip, button_style=style)
+    def _button(self, name: str, action: Callable[[], object], tooltip: str) -> ipywidgets.Button:
+        button = ipywidgets.Button(description=name, tooltip=tooltip).add_class("rnn-once")
         button.layout.min_width = "80px"
         button.on_click(lambda _: self.act(action))
         return button
 
     def _let_go(self) -> None:
-        self.stop()
-        with self._lock:
-            self._session, self._rows = Session({}, {}), []
+        self._session, self._rows = Session({}, {}), []

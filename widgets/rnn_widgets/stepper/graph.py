@@ -16,7 +16,7 @@ from rnn_widgets.stepper.story import LIT, Story
 
 FIRST, PITCH = 102, 160  # the first cell's centre, and the distance to the next
 HALF, FORK, RADIUS, TWIN = 22, 80, 11, 5  # half a cell's width; its fork; between twin wires
-LOSS, LANE, BETWEEN_LANES, MAX_LANES = 38, 112, 52, 3
+KEY, LOSS, LANE, BETWEEN_LANES, MAX_LANES = 27, 54, 128, 52, 3
 MATRIX_WIDTH, MATRIX_HEIGHT, MAX_ENTRIES = 64, 44, 16
 
 
@@ -29,7 +29,7 @@ def draw(story: Story) -> tuple[list[Panel], float]:
         graph.backward(step)
     sums = graph.sum_of_shares() if story.parameter else []
     height = graph.sums + (MATRIX_HEIGHT + 46) * bool(sums)
-    return [Panel(0, 0, kit.WIDTH, height, graph.marks()), *sums], height
+    return [Panel(0, 0, kit.WIDTH, height, graph.marks(), name="graph"), *sums], height
 
 
 class _Graph(Sketch):
@@ -52,9 +52,9 @@ class _Graph(Sketch):
         loss = f"L = {isolated.loss_name} = {style.number(isolated.loss)}"
         self.nodes.append(Text(2, 10, loss, anchor="start", name="loss"))
         units = [f"numbers on wires: unit {unit}" for unit in range(self.story.units)]
-        self.nodes.append(Text(716, 10, By(units, "unit"), anchor="end", opacity=0.75, size=11))
-        self.nodes.append(Text(420, 10, "value →", anchor="end", bold=True, size=11))
-        self.nodes.append(Text(432, 10, "← gradient", GRADIENT, anchor="start", bold=True, size=11))
+        self.nodes.append(Text(716, KEY, By(units, "unit"), anchor="end", opacity=0.75, size=11))
+        self.nodes.append(Text(2, KEY, "value →", anchor="start", bold=True, size=11))
+        self.nodes.append(Text(66, KEY, "← gradient", GRADIENT, anchor="start", bold=True, size=11))
         done = self.story.first(first.index, "hand back")
         for name, y in self.lanes.items():
             color, left, right = style.tap_color(name), 4, FIRST - HALF

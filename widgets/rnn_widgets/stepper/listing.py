@@ -43,7 +43,7 @@ def draw(sources: Sequence[Source], top: float) -> Panel:
                 name=name,
             )
         )
-    return Panel(0, top, kit.WIDTH, height + 2, marks)
+    return Panel(0, top, kit.WIDTH, height + 2, marks, name="code")
 
 
 def _excerpt(source: Source) -> tuple[str, list[str], list[str], list[bool]]:

@@ -13,6 +13,7 @@ from rnn_widgets.stepper.story import LIT, Story
 from rnn_widgets.tables import padded
 
 ROWS, MAX_COLUMNS = 5, 4
+FEWER_COLUMNS = [(4, 4), (3, 4), (2, 4), (1, 4), (1, 2), (1, 1)]  # of a matrix, and of an operand
 LEFT, TOP, CELL_WIDTH, CELL_HEIGHT, GAP, LETTER = 48, 24, 58, 17, 22, 6.3
 SIGNS: dict[type, str] = {ast.Add: "+", ast.Sub: "−", ast.Mult: "⊙", ast.MatMult: "·"}
 
@@ -28,7 +29,8 @@ class Table:
 
     @property
     def width(self) -> float:
-        return max(CELL_WIDTH * self.values.shape[1], LETTER * len(self.name), 5.4 * len(self.note))
+        words = max(LETTER * len(self.name), 5.4 * len(self.note))
+        return max(CELL_WIDTH * self.values.shape[1], 0.75 * words)
 
 
 def draw(story: Story, unit: int, top: float) -> Panel:
@@ -43,6 +45,7 @@ def draw(story: Story, unit: int, top: float) -> Panel:
         By(padded(heads, i, fill), "operation")
         for i, fill in enumerate((np.nan, 0, "", "", "", INK, 0, 0))
     )
+    room = By(width.values + GAP - 6, "operation")
     sign_x = By(middle.values - width.values / 2 - GAP / 2, "operation")
 
     by_unit = By(
@@ -62,8 +65,8 @@ def draw(story: Story, unit: int, top: float) -> Panel:
             opacity=0.5,
             outline=MUTED + "55",
         ),
-        Text(middle, 13, name, color, size=10.5, mono=True, name="names"),
-        Text(middle, foot, note, size=10, opacity=0.7),
+        Text(middle, 13, name, color, size=10.5, mono=True, room=room, name="names"),
+        Text(middle, foot, note, size=10, opacity=0.7, room=room),
         Text(sign_x, TOP + CELL_HEIGHT * min(len(page), 3) / 2, sign, color, size=15),
         Text(
             11,
@@ -80,7 +83,7 @@ def draw(story: Story, unit: int, top: float) -> Panel:
         marks.append(
             Text(across, at[1], By(text, "operation"), size=11, bold=label == "results", name=label)
         )
-    return Panel(0, top, kit.WIDTH, TOP + depth + 22, marks)
+    return Panel(0, top, kit.WIDTH, TOP + depth + 22, marks, name="numbers")
 
 
 def _laid_out(tables: list[Table]) -> tuple[list[tuple], list[tuple]]:
@@ -113,10 +116,13 @@ def _laid_out(tables: list[Table]) -> tuple[list[tuple], list[tuple]]:
 
 
 def _tables(story: Story, operation: Operation, page: range) -> list[Table]:
-    """As much as fits across the page: fewer columns first, then fewer operands."""
+    """As much as fits across the page: fewer columns first, then fewer operands.
+
+    A result keeps a column for each of an LSTM's four gates.
+    """
     statement = operation.statement
     operands, results, right = (
-        _about_the_parameter(story, arrays)
+        story.about_the_parameter(arrays)
         for arrays in (statement.operands, statement.results, operation.should_be)
     )
     between = _sign(statement.expression, len(operands))
@@ -130,30 +136,21 @@ def _tables(story: Story, operation: Operation, page: range) -> list[Table]:
         if name in right:
             arrays.append(("should be", right[name], "≠", "right"))
 
-    columns = MAX_COLUMNS
+    def tables(matrix_columns: int, operand_columns: int) -> list[Table]:
+        found = []
+        for name, values, sign, role in arrays:
+            blocks = operand_columns if role == "operand" else MAX_COLUMNS
+            excerpt = _excerpt(values, story.units, page, blocks, matrix_columns)
+            found.append(Table(name, *excerpt, sign, role))
+        return found
+
     while True:
-        tables = [
-            Table(name[-32:], *_excerpt(values, story.units, page, columns), sign, role)
-            for name, values, sign, role in arrays
-        ]
-        if LEFT + sum(table.width + GAP for table in tables) <= kit.WIDTH + 10:
-            return tables
-        if columns > 1:
-            columns -= 1
-        else:
-            droppable = [i for i, array in enumerate(arrays) if array[3] == "operand"]
-            del arrays[(droppable or [-1])[-1]]
-
-
-def _about_the_parameter(story: Story, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Of a whole cell's gradient, keep the one array that was asked for."""
-    chosen = f".{story.parameter}"
-    wholes = tuple(
-        name.removesuffix(chosen) + "."
-        for name in arrays
-        if name.endswith(chosen) and name.startswith("d_")
-    )
-    return {k: v for k, v in arrays.items() if k.endswith(chosen) or not k.startswith(wholes)}
+        for columns in FEWER_COLUMNS:
+            found = tables(*columns)
+            if LEFT + sum(table.width + GAP for table in found) <= kit.WIDTH + 10:
+                return found
+        droppable = [i for i, array in enumerate(arrays) if array[3] == "operand"]
+        del arrays[(droppable or [-1])[-1]]
 
 
 def _sign(expression: str, operands: int) -> str:
@@ -169,19 +166,19 @@ def _sign(expression: str, operands: int) -> str:
 
 
 def _excerpt(
-    values: np.ndarray, units: int, page: range, columns: int
+    values: np.ndarray, units: int, page: range, blocks: int, columns: int
 ) -> tuple[np.ndarray, str, bool]:
     """The part of an array that is shown, a note of which part, and whether its rows are units."""
     shape, is_vector = str(values.shape), values.ndim < 2 or values.shape[-2] == 1
     by_unit = is_vector and values.size % units == 0
     if by_unit:  # several gates side by side get a column each
         whole = values.reshape(-1, units).T
-        part = whole[page.start : page.stop, :columns]
-        return part, shape if whole.shape[1] <= columns else f"part of {shape}", True
+        part = whole[page.start : page.stop, :blocks]
+        return part, shape if part.size == whole.size else f"part of {shape}", True
     if is_vector:
         part = values.reshape(-1, 1)[:ROWS]
         return part, shape if part.size == values.size else f"start of {shape}", False
     whole = values.reshape(-1, values.shape[-1])
     part = whole[-ROWS:, :columns]  # in a fused weight, the last rows are the recurrent ones
-    where = f"[{len(whole) - len(part) or ''}:, :{part.shape[1]}] of " * (part.size < whole.size)
-    return part, where + shape, False
+    where = f"[{len(whole) - len(part) or ''}:, :{part.shape[1]}]" if values.ndim == 2 else "part"
+    return part, f"{where} of {shape}" if part.size < whole.size else shape, False

@@ -31,6 +31,16 @@ class Story:
     def subscript(self, t: int) -> str:
         return str(self.position(t)).translate(SUBSCRIPTS)
 
+    def about_the_parameter(self, arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+        """Of a whole cell's gradient, keep the one array that was asked for."""
+        chosen = f".{self.parameter}"
+        wholes = tuple(
+            name.removesuffix(chosen) + "."
+            for name in arrays
+            if name.endswith(chosen) and name.startswith("d_")
+        )
+        return {k: v for k, v in arrays.items() if k.endswith(chosen) or not k.startswith(wholes)}
+
     def first(self, t: int, *kinds: str) -> int:
         """The first operation of step t that is of one of these kinds."""
         return next(i for i, op in enumerate(self.operations) if op.step == t and op.kind in kinds)

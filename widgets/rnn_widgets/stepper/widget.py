@@ -11,7 +11,7 @@ from rnn_teach.inspection.stepper.isolation import IsolatedLayer, as_model, isol
 from rnn_teach.inspection.stepper.walk import Walk, walk_through
 from rnn_teach.inspection.tracing.sites import find_sites
 from rnn_widgets import kit
-from rnn_widgets.kit.controls import Menu, StepSlider, show
+from rnn_widgets.kit.controls import LayerMenu, Menu, StepSlider, show
 from rnn_widgets.sequences import Example, Tokens, example_for
 from rnn_widgets.stepper import graph, listing, numbers, words
 from rnn_widgets.stepper.story import LIT, Story
@@ -36,7 +36,7 @@ def bptt_stepper(
     """
     example = example_for(model, inputs, targets, lengths, vocabulary)
     sites = find_sites(as_model(model))
-    layer = Menu("layer")
+    layer = LayerMenu("layer")
     layer.offer([s.name for s in sites], [s.name for s in sites if not s.is_reversed][-1])
     sequence = Menu("sequence", filter(example.length, range(example.inputs.shape[1])))
     loss = Menu("loss at", ["every step", "the last step"])
@@ -108,7 +108,15 @@ def _narration(told: list[words.Words], top: float) -> kit.Panel:
             name="heading",
         ),
         kit.Boxes(360, 34, 716, 26, color=LIT, opacity=0.25, radius=4),
-        kit.Text(8, 34, now([w.equation for w in told]), anchor="start", size=14, name="equation"),
+        kit.Text(
+            8,
+            34,
+            now([w.equation for w in told]),
+            anchor="start",
+            size=14,
+            room=704,
+            name="equation",
+        ),
         kit.Text(8, [58, 73], now([w.sentence for w in told]), anchor="start", name="sentence"),
     ]
-    return kit.Panel(0, top, kit.WIDTH, 84, marks)
+    return kit.Panel(0, top, kit.WIDTH, 84, marks, name="words")

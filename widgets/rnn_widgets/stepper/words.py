@@ -131,12 +131,12 @@ def tell(story: Story, operation: Operation) -> Words:
         re.sub("{[tpwh]}", lambda field: fields[field[0]], next(filter(None, choices), ""))
         for choices in zip(*sayings, strict=True)
     )
-    equation = equation or as_mathematics(
-        f"{', '.join(statement.results)} = {statement.expression}"
-    )
+    results = story.about_the_parameter(statement.results)
+    names = ", ".join(results) + ", …" * (len(results) < len(statement.results))
+    equation = equation or as_mathematics(f"{names} = {statement.expression}")
     return Words(
         f"{'Forward' if is_forward else 'Backward'}, step {story.position(t)}: {heading}{mark}",
-        textwrap.shorten(equation, 100, placeholder=" …"),
+        textwrap.shorten(equation, 160, placeholder=" …"),
         [*textwrap.wrap(sentence, 112), "", ""][:2],
         color,
     )

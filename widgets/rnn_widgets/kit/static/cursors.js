@@ -36,6 +36,11 @@ function cursorControl(name, state, move) {
     );
   }
   element.append(label, input, ...(isMenu ? [] : [output]));
+  const unpin = button("Unpin", "Unpin", () => {
+    state.pinned.delete(name);
+    show();
+  });
+  if (cursor().on_hover) element.append(unpin);
 
   const nameOf = (position) => cursor().names?.[position] ?? String(position);
   function configure() {
@@ -43,13 +48,14 @@ function cursorControl(name, state, move) {
     const names = Array.from({ length: cursor().size }, (_, i) => nameOf(i));
     input.max = names.length - 1;
     // A fixed width keeps the slider still under the pointer.
-    output.style.width = `${Math.min(28, Math.max(...names.map((text) => text.length)))}ch`;
+    output.style.width = `${Math.min(40, Math.max(...names.map((text) => text.length)))}ch`;
     if (isMenu && String(names) !== String([...input.options].map((option) => option.text))) {
       input.replaceChildren(...names.map((text, i) => new Option(text, i)));
     }
   }
   function show() {
     input.value = state.positions[name];
+    unpin.disabled = !state.pinned.has(name);
     output.textContent = input.ariaValueText = nameOf(state.positions[name]);
   }
   return { element, cursor, configure, show, step, toggle, stop };
@@ -68,7 +74,7 @@ function pressKey(event, controls) {
     End: () => moved("horizontal")?.step(Infinity),
     " ": () => controls.find((control) => control.cursor().play)?.toggle(),
   }[event.key];
-  if (!action) return;
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
   action();
   event.preventDefault();
   event.stopPropagation();

@@ -12,7 +12,8 @@ function htmlElement(tag, properties = {}, ...children) {
 
 function setAll(element, attributes) {
   for (const [name, value] of Object.entries(attributes)) {
-    if (element.getAttribute(name) !== String(value)) element.setAttribute(name, value);
+    if (value === null) element.removeAttribute(name);
+    else if (element.getAttribute(name) !== String(value)) element.setAttribute(name, value);
   }
   return element;
 }
@@ -64,6 +65,20 @@ function arrowHead([x0, y0], [x1, y1]) {
   const angle = Math.atan2(y1 - y0, x1 - x0);
   const barb = (turn) => `${x1 - 6 * Math.cos(angle + turn)} ${y1 - 6 * Math.sin(angle + turn)}`;
   return `M${barb(0.45)}L${x1} ${y1}L${barb(-0.45)}`;
+}
+
+const SMALLEST_TEXT = 10; // pixels on the screen
+const RULER = document.createElement("canvas").getContext("2d");
+const IS_NARROW = /^[ -\u02ff\u0370-\u0482\u2000-\u22ff␣█]{2,}$/; // each letter is one column
+
+/** Asking for an element's style is slow, so each of the two fonts is asked for once. */
+const fonts = {};
+const fontOf = (group, mark) => (fonts[mark.mono] ||= getComputedStyle(group).fontFamily);
+
+/** How wide a text can be before a side of the picture would cut it off. */
+function roomInScene({ anchor, upright }, x, { width }) {
+  const room = { start: width - x, middle: 2 * Math.min(x, width - x), end: x }[anchor];
+  return upright || room < 20 ? Infinity : room;
 }
 
 const PAINTERS = {
@@ -146,21 +161,30 @@ const PAINTERS = {
     });
   },
 
-  Text(group, mark, fields, frame) {
+  Text(group, mark, fields, frame, { zoom, scene }) {
+    // In a small picture the letters keep a readable height, and grow narrower to keep their place.
+    const size = Math.max(mark.size, SMALLEST_TEXT / zoom);
     const weight = mark.bold ? 600 : 400;
-    setAll(group, { "font-size": mark.size, "font-weight": weight, "text-anchor": mark.anchor });
+    setAll(group, { "font-size": size, "font-weight": weight, "text-anchor": mark.anchor });
     paintItems(group, "text", lengthOf([fields.x, fields.y, fields.text]), (i) => {
       const at = place(frame, fields, i);
       if (!at) return null;
       const text = mark.template.replace("{}", () => format(fields.text.at(i)));
+      const room = Math.min(fields.room.at(i) ?? Infinity, roomInScene(mark, at[0], scene));
+      let narrowing = mark.size / size;
+      if (text.length * mark.size > room) {
+        RULER.font = `${weight} ${mark.size}px ${fontOf(group, mark)}`;
+        narrowing *= Math.min(1, room / RULER.measureText(text).width);
+      }
+      const turn = mark.upright ? " rotate(-90)" : "";
       return {
         text,
-        x: at[0],
-        y: at[1] + 0.35 * mark.size,
+        y: 0.35 * size,
+        transform: `translate(${at})${turn} scale(${narrowing} 1)`,
         color: fields.color.at(i),
         opacity: fields.opacity.at(i),
-        ...(mark.upright && { transform: `rotate(-90 ${at})` }),
-        ...(mark.mono && { textLength: [...text].length * 0.6 * mark.size }),
+        // Fixed-width fonts differ a little, and a long line must stay on the boxes behind it.
+        ...(mark.mono && { textLength: IS_NARROW.test(text) ? text.length * 0.6 * size : null }),
       };
     });
   },

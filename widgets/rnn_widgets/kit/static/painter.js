@@ -68,26 +68,18 @@ function paint(state) {
     frame.y = ruler(frame.panel, "y", state.positions);
     for (const layer of frame.layers) {
       const { mark, element, follows } = layer;
-      const key = String([frame.x.first, frame.y.first, follows.map((c) => state.positions[c])]);
+      const zoom = mark.kind === "Text" && state.zoom;
+      const key = String([
+        frame.x.first,
+        frame.y.first,
+        zoom,
+        follows.map((c) => state.positions[c]),
+      ]);
       if (key === layer.key) continue;
       const views = Object.entries(mark).map(([name, field]) => [name, view(field, state)]);
       Object.assign(layer, { key, fields: Object.fromEntries(views) });
       PAINTERS[mark.kind](element, mark, layer.fields, frame, state);
     }
-  }
-}
-
-function openToKeyboard(root) {
-  const widget = root.closest(".rnn-widget") ?? root;
-  // JupyterLab would take the arrow keys for moving between cells.
-  widget.dataset.lmSuppressShortcuts = "true";
-  // ipywidgets leaves a slider's handle without a name for screen readers.
-  for (const handle of widget.querySelectorAll(".noUi-handle")) {
-    handle.ariaLabel = handle.closest(".widget-slider").querySelector("label").textContent;
-  }
-  // A SelectionSlider's readout can be typed over, but the slider takes no notice.
-  for (const readout of widget.querySelectorAll(".rnn-choice .widget-readout")) {
-    readout.contentEditable = false;
   }
 }
 
@@ -97,13 +89,20 @@ function render({ model, el }) {
   const [bar, heatMaps, tooltip] = [part("rnn-bar"), part("rnn-heat-maps"), part("rnn-tooltip")];
   const svg = svgElement("svg", { tabindex: 0, role: "group" });
   const picture = htmlElement("div", { className: "rnn-picture" }, heatMaps, svg, tooltip);
-  const root = htmlElement("div", { className: "rnn-painter" }, error, caption, bar, picture);
+  const [notice, scroller] = [part("rnn-notice", { role: "status" }), part("rnn-scroller")];
+  scroller.append(picture);
+  const root = part("rnn-painter");
+  root.append(notice, error, caption, bar, scroller);
   el.append(root);
 
-  const state = { positions: {}, frames: [] };
+  const state = { positions: {}, frames: [], pinned: new Set(), zoom: 1 };
   const controls = new Map();
   let moved = model.get("moved");
   let pendingFrame, pendingMessage;
+  const saver = keepPictureSaved((message) => {
+    tellPython();
+    model.send(message);
+  });
 
   function showCursors() {
     for (const { name, start, size } of state.scene.cursors) {
@@ -119,6 +118,7 @@ function render({ model, el }) {
       .map(({ name, size }) => [name, clamp(moves[name], 0, size - 1)])
       .filter(([name, position]) => position !== state.positions[name]);
     if (!changes.length) return;
+    saver.changed();
     moved = { ...moved, ...Object.fromEntries(changes) };
     showCursors();
     // Each message makes JupyterLab repaint its kernel status, so Python is told at a pause.
@@ -164,21 +164,42 @@ function render({ model, el }) {
   model.on("change:moved", () => {
     moved = model.get("moved");
     showCursors();
+    saver.changed();
   });
   model.on("change:drawings", () => {
     cancelAnimationFrame(pendingFrame);
     pendingFrame = requestAnimationFrame(showScene);
+    saver.changed();
   });
+  const takeTurn = () => model.get("turn") && model.send({ kind: "turn", turn: model.get("turn") });
+  model.on("change:turn", takeTurn);
   svg.addEventListener("keydown", (event) => pressKey(event, [...controls.values()]));
   for (const gestureEnd of ["change", "click", "keyup", "pointerleave"]) {
     root.addEventListener(gestureEnd, tellPython);
   }
-  watchPointer(svg, tooltip, state, move, (click) => model.send(click));
+  const showPins = () => controls.forEach((control) => control.show());
+  const click = (place) => model.send({ kind: "click", ...place });
+  watchPointer(svg, tooltip, state, { move, click, showPins });
   showScene();
   showError();
+  takeTurn();
+
   // This first fires once the painter is on the page, beside its ipywidgets.
-  new ResizeObserver(() => openToKeyboard(root)).observe(root);
-  return () => controls.forEach((control) => control.stop());
+  let widget = null;
+  const resizing = new ResizeObserver(() => {
+    if (!picture.clientWidth) return;
+    state.zoom = picture.clientWidth / state.scene.width;
+    paint(state);
+    if (widget || !(widget = root.closest(".rnn-widget"))) return;
+    joinNotebook(widget);
+    watchKernel(widget, notice);
+  });
+  resizing.observe(picture);
+  return () => {
+    controls.forEach((control) => control.stop());
+    resizing.disconnect();
+    saver.stop();
+  };
 }
 
 export default { render };

@@ -29,7 +29,7 @@ function readout({ x, y, layers }, px, py) {
   return [...places, ...values].join("\n");
 }
 
-function watchPointer(svg, tooltip, state, move, send) {
+function watchPointer(svg, tooltip, state, { move, click, showPins }) {
   let dragged = null;
 
   function point(event) {
@@ -41,7 +41,14 @@ function watchPointer(svg, tooltip, state, move, send) {
     const pressed = event.type === "pointerdown";
     const moves = {};
     const pick = (name, position, held) => {
-      if (held || state.scene.cursors.find((c) => c.name === name).on_hover) moves[name] = position;
+      const followsPointer = state.scene.cursors.find((c) => c.name === name).on_hover;
+      if (followsPointer && pressed) {
+        // A click pins such a cursor, and a second click in the same place lets it go.
+        const letsGo = state.pinned.has(name) && position === state.positions[name];
+        state.pinned[letsGo ? "delete" : "add"](name);
+        showPins();
+      }
+      if (held || (followsPointer && !state.pinned.has(name))) moves[name] = position;
     };
 
     if (pressed) dragged = under.find(({ x, y }) => x.cursor || y.cursor);
@@ -65,7 +72,7 @@ function watchPointer(svg, tooltip, state, move, send) {
     const clicked = clickable.find((frame) => under.includes(frame));
     if (pressed && clicked && !layer?.mark.picks) {
       const [x, y] = [clicked.x.value(px), clicked.y.value(py)];
-      send({ panel: clickable.indexOf(clicked), x, y });
+      click({ panel: clickable.indexOf(clicked), x, y });
     }
 
     const active = clicked || under.some(({ x, y }) => x.cursor || y.cursor);
