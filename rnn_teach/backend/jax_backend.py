@@ -11,7 +11,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from rnn_teach.backend import jax_compilation as compilation
-from rnn_teach.backend import jax_scan, jax_tracing, structure
+from rnn_teach.backend import jax_indexing, jax_scan, jax_tracing, structure  # noqa: F401
 from rnn_teach.backend.interface import Backend, Function
 from rnn_teach.backend.jax_constants import CopyingNumPy
 from rnn_teach.backend.memory import own_copy

@@ -171,7 +171,8 @@ def launch(function: Function, arguments: Any, is_variable: Function = is_array)
 def call_compiled(function: Function, arguments: Any, is_variable: Function = is_array) -> Any:
     result, is_bad = launch(function, arguments, is_variable)
     if is_bad is not None and not is_traced([is_bad]) and np.asarray(is_bad):
-        return function(*arguments)  # Uncompiled, the check raises its own error.
+        function(*arguments)  # Uncompiled, each of the library's checks raises its own error.
+        raise IndexError("An index is out of bounds for its array.")
     return result
 
 

@@ -207,7 +207,8 @@ class Snapshot:
             self.layers.append(thing)
             self._waiting += attributes.values()
         elif author_of(kind) != "package":
-            self._watch(attributes, list(attributes))
+            ignored = getattr(kind, "_NOT_READ_WHEN_COMPILED", ())
+            self._watch(attributes, [name for name in attributes if name not in ignored])
             self._watch(_Attributes(thing), set(getattr(kind, "__slots__", ())) - {"__dict__"})
         else:  # Such as a namespace or a slider. Its numbers matter, but not its machinery.
             for holder in (attributes, *(x for x in attributes.values() if type(x) is dict)):

@@ -11,7 +11,7 @@ import functools
 import math
 import threading
 from contextlib import AbstractContextManager, nullcontext
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -26,16 +26,18 @@ _NO_CHANGE = nullcontext()
 
 
 @functools.cache
-def _pools() -> list[tuple[Any, int]]:
-    """Each BLAS library, with the number of threads that it had at first."""
-    libraries = ThreadpoolController().select(user_api="blas").lib_controllers
-    return [(library, library.num_threads) for library in libraries]
+def _pools() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _counts() -> list[int]:
+    return [library.num_threads for library in _pools()]
 
 
 def use_one_thread() -> None:
     """From now on, in the whole process. The library's large jobs still get all their threads."""
-    for library, _ in _pools():
-        library.set_num_threads(1)
+    Threads.for_large_jobs = Threads.for_large_jobs or _counts()
+    _set([1] * len(_pools()))
 
 
 def threads_for(arguments: tuple[Any, ...]) -> AbstractContextManager[None]:
@@ -57,6 +59,8 @@ class Threads:
     The setting belongs to the whole process, so the last block to end puts the first one back.
     """
 
+    for_large_jobs: ClassVar[list[int] | None] = None
+    """What the process had before `use_one_thread`. Without that, large jobs change nothing."""
     _lock = threading.Lock()
     open_blocks = 0
     _outside: list[int]
@@ -66,11 +70,11 @@ class Threads:
 
     def __enter__(self) -> None:
         with self._lock:
-            self._before = [library.num_threads for library, _ in _pools()]
+            self._before = _counts()
             if not Threads.open_blocks:
                 Threads._outside = self._before
             Threads.open_blocks += 1
-            _set([most if self.is_large else 1 for _, most in _pools()])
+            _set((Threads.for_large_jobs or self._before) if self.is_large else [1] * len(_pools()))
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
@@ -79,5 +83,5 @@ class Threads:
 
 
 def _set(counts: list[int]) -> None:
-    for (library, _), count in zip(_pools(), counts, strict=True):
+    for library, count in zip(_pools(), counts, strict=True):
         library.set_num_threads(count)

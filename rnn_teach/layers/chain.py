@@ -11,7 +11,7 @@ from rnn_teach.autodiff.entry_points import direct
 from rnn_teach.autodiff.layer import Layer, Pullback
 from rnn_teach.cells.cell import RNNOutput, State
 from rnn_teach.layers.sequence import SequenceLayer
-from rnn_teach.layers.tokens import OneHot, OneHotIds, checked_tokens
+from rnn_teach.recurrent.fast.token_ids import as_ids, is_skipped_one_hot
 
 
 def run_chain(layers: Sequence[Layer], x: Any, states: Sequence[State], lengths: Any) -> RNNOutput:
@@ -62,25 +62,6 @@ def has_state(layer: Layer) -> bool:
     return kind.__call__ is SequenceLayer.__call__ and (
         kind.value_with_pullback is SequenceLayer.value_with_pullback or not kind.has_own_pullback()
     )
-
-
-def is_skipped_one_hot(layers: Sequence[Any], position: int) -> bool:
-    """One-hot vectors need not be made if the next layer can pick rows by id instead."""
-    layer = layers[position]
-    if layer._equations_from is not OneHot or position + 1 == len(layers):
-        return False
-    reader = layers[position + 1]
-    return hasattr(reader, "_reads_ids") and reader._reads_ids(layer.depth)
-
-
-def as_ids(one_hot: Any, ids: Any) -> Any:
-    ids = checked_tokens(one_hot, ids, one_hot.depth)
-    if ids.ndim != 2:
-        raise ValueError(
-            f"This model expects token ids with a time and a batch axis, but got {ids.shape}.\n"
-            "For one sequence, add a batch axis: ids[:, None], or ids[None] with batch_first."
-        )
-    return OneHotIds(ids)
 
 
 def _lengths_for(layer: Layer, lengths: Any) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from collections import OrderedDict
 from typing import Any
 
 from rnn_teach import tree
+from rnn_teach.authorship import author_of
 from rnn_teach.autodiff.fields import Fixed
 from rnn_teach.autodiff.value import Value, layers_in
 from rnn_teach.backend import backend
@@ -77,7 +78,7 @@ def _built_in(name: str, fields: dict[str, Any], arrays: Arrays, like: Any, path
 def _users_own(name: str, fields: dict[str, Any], arrays: Arrays, like: Any, path: str) -> Any:
     _check_name(name, like, path)
     examples = fields_of(like) or {}
-    if type(like).__module__.startswith("rnn_teach.data."):  # it may have gained attributes since
+    if author_of(type(like)) == "library":  # It may have gained attributes since.
         examples = {name: examples[name] for name in examples if name in fields}
     if isinstance(like, Dropout) and "key" not in examples:
         fields.pop("key", None)  # Files of version 1 hold this, which was never more than a seed.

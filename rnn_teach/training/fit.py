@@ -78,9 +78,7 @@ def fit(
     if validation is not None and not callable(validation):
         validation = evaluator(loss, has_state, validation)
     packing = Packing(start.model)
-    # The rate is an argument of each step, so one compiled step serves every schedule.
-    rule = replace(start.optimizer, learning_rate=0.0)
-    step = TrainingStep(packing, loss, has_state, rule, clip_norm)
+    step = TrainingStep(packing, loss, has_state, start.optimizer, clip_norm)
     records = Records(start, packing, validation, validate_every, snapshot_every, patience)
     checkpoints = checkpoint and Checkpoints(checkpoint, checkpoint_every, step, start)
     return Loop(step, records, checkpoints or None, on_step, devices).run(batches, progress)

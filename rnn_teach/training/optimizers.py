@@ -38,6 +38,7 @@ class Optimizer:
     learning_rate: float | Schedule
     weight_decay: float = field(default=0.0, kw_only=True)
     number_of_averages: ClassVar[int] = 0
+    _NOT_READ_WHEN_COMPILED: ClassVar = ("learning_rate",)  # Each step is handed its rate.
 
     def direction(self, gradient: Tensor, averages: Averages, step: Any) -> tuple[Tensor, Averages]:
         """What to subtract, before the learning rate, at `step` 1, 2, ...; and the new averages."""

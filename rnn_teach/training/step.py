@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,8 +32,14 @@ class TrainingStep:
     packing: Packing
     loss: Callable[..., Any]
     has_state: bool
-    optimizer: Optimizer
+    optimizer: Optimizer = field(compare=False)
     clip_norm: float | None
+    _rule: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        # Equal steps share their compiled code. The rate is an argument, so it makes no difference.
+        settings = [item for item in vars(self.optimizer).items() if item[0] != "learning_rate"]
+        object.__setattr__(self, "_rule", (type(self.optimizer), *settings))
 
     def __call__(
         self, position: Position, batch: tuple[Any, ...], rate: float

@@ -336,6 +336,7 @@ BAD_INPUTS = {
     "mask must": (lambda m, w: rt.softmax_cross_entropy(m(IDS), IDS, w), np.full((5, 2), 0.5)),
     "lengths must": (lambda m, n: xp.sum(m(IDS)[..., 0] * rt.length_mask(n, 5)), np.array([9, 1])),
     "Token ids": (lambda m, x: xp.sum(m(IDS)) + xp.mean(m(x).argmax(-1)), IDS + 1),
+    "out of bounds": (lambda m, x: xp.sum(m.weight[..., x]), IDS + 1),
     "Targets": (lambda m, y: rt.binary_cross_entropy(m(IDS)[..., 0], y), np.full((5, 2), 2.0)),
     "adds up to 1": (lambda m, y: rt.softmax_cross_entropy(rt.softmax(m(IDS)), y), IDS),
     "sigmoid's": (lambda m, y: rt.binary_cross_entropy(rt.sigmoid(m(IDS)), y), np.ones((5, 2, 5))),
@@ -346,7 +347,7 @@ BAD_INPUTS = {
 def test_bad_input_is_refused_in_compiled_code_too(message):
     (loss, bad), model = BAD_INPUTS[message], rt.Embedding(5, 5, seed=0)
     for use in (fit, rt.evaluate, lambda m, loss, batches: rt.jit(loss)(m, *batches[0])):
-        with pytest.raises(ValueError, match=message):
+        with pytest.raises((IndexError, ValueError), match=message):
             use(model, loss, [(bad,)])
 
 

@@ -9,11 +9,12 @@ from rnn_teach import tree
 from rnn_teach.backend import Tensor
 from rnn_teach.cells.affine import Affine
 from rnn_teach.cells.cell import State
-from rnn_teach.layers.chain import has_state, is_skipped_one_hot
+from rnn_teach.layers.chain import has_state
 from rnn_teach.layers.dense import Dense
 from rnn_teach.layers.sequential import Sequential
 from rnn_teach.recurrent.fast import input_products
 from rnn_teach.recurrent.fast.choice import is_staged
+from rnn_teach.recurrent.fast.token_ids import is_skipped_one_hot
 from rnn_teach.recurrent.layer import RecurrentLayer
 from rnn_teach.recurrent.stacked import Stacked
 
