@@ -127,3 +127,8 @@ def test_any_text_gets_a_label_for_each_character(text):
     assert {labels.shape for labels in found.values()} == {(len(text),)}
     assert (found["bracket depth"] >= 0).all()
     assert not (found["inside a string"] & found["inside a comment"]).any()
+
+
+def test_surprise_does_not_take_probabilities_for_logits():
+    with pytest.raises(ValueError, match="these are probabilities"):
+        rt.surprise([[0.7, 0.2, 0.1]], [0])

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rnn_teach.tensor.checks import checked_ids
+from rnn_teach.tensor.probabilities import refuse_softmax
 
 
 class UnitRanking(NamedTuple):
@@ -65,6 +66,7 @@ def surprise(logits: Any, targets: Any) -> np.ndarray:
     [2.0]
     """
     logits = np.asarray(logits, np.float64)
+    refuse_softmax(logits, "surprise")
     advice = "Each is the index of one of the logits."
     targets = np.asarray(checked_ids(targets, logits.shape[-1], "Targets", advice))
     if targets.shape != logits.shape[:-1]:
