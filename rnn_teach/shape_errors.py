@@ -112,4 +112,4 @@ def _transpose_hint(node: ast.AST | None, shapes: dict[str, tuple[int, ...]]) ->
         return ""
     fitting = [names[0]] * (left[0] == right[0]) + [names[1]] * (left[1] == right[1])
     counts = f" Here that is {left[1]} against {right[0]}."
-    return counts + "".join(f" They would fit with the transpose of {name}." for name in fitting)
+    return counts + "".join(f"\nThey would fit with the transpose of {name}." for name in fitting)
