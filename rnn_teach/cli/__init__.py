@@ -5,7 +5,7 @@ import io
 import sys
 from collections.abc import Sequence
 
-from rnn_teach.cli import assign, grade, init, lab, refresh, seeds
+from rnn_teach.cli import assign, grade, gradescope, init, lab, refresh, seeds
 from rnn_teach.coursework.errors import CourseworkError
 
 COMMANDS = {
@@ -13,6 +13,7 @@ COMMANDS = {
     "init": init,
     "grade": grade,
     "assign": assign,
+    "gradescope": gradescope,
     "refresh": refresh,
     "seeds": seeds,
 }

@@ -1,58 +1,64 @@
-"""For instructors: make each student an assignment with a cell of their own to differentiate."""
+"""For instructors: make an assignment in which each student differentiates a cell of their own."""
 
 import os
-import re
-import unicodedata
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
 
 from rnn_teach.coursework.errors import CourseworkError
+from rnn_teach.coursework.grading.roster import read_roster
+from rnn_teach.coursework.grading.uploads import as_path, as_unicode
 from rnn_teach.coursework.notebooks.files import as_file_name, write_notebook
 from rnn_teach.coursework.variants.handout import handout
+from rnn_teach.coursework.variants.keys import plain_id
 
 
 def describe(parser: ArgumentParser) -> None:
-    parser.add_argument("roster", type=Path, metavar="ROSTER", help="a text file, one name a line")
+    parser.add_argument(
+        "roster",
+        type=Path,
+        nargs="?",
+        metavar="ROSTER",
+        help="make a notebook for each student in it, and not one in which they enter their id",
+    )
     parser.add_argument("folder", type=Path, metavar="FOLDER", help="where the notebooks go")
     parser.add_argument(
         "--title",
         required=True,
-        help='such as "Spring 2027". With the name it seeds the cell, so change it each term',
+        help='such as "Spring 2027". With the id it seeds the cell, so change it each term',
     )
 
 
 def run(options: Namespace) -> int:
-    students = read_roster(options.roster)
+    title = as_file_name(as_unicode(options.title))
+    if options.folder.is_file():
+        raise CourseworkError(f"{options.folder} is a file. Name a folder for the notebooks, last.")
+    students = file_names(options.roster) if options.roster else {title: ""}
     options.folder.mkdir(parents=True, exist_ok=True)
-    for student in students:
-        path = options.folder / f"{student}.ipynb"
+    for name, student in students.items():
+        path = options.folder / as_path(f"{name}.ipynb")
         if os.path.lexists(path):
-            print(f"kept     {path.name} (already there)")
+            print(f"kept     {name}.ipynb (already there)")
         else:
-            write_notebook(handout(as_file_name(options.title), student), path)
-            print(f"added    {path.name}")
-    print(f'To grade them: rnn-teach grade SUBMISSIONS --handouts "{options.folder}"')
+            write_notebook(handout(title, student), path)
+            print(f"added    {name}.ipynb")
+    print(f'To grade: rnn-teach grade SUBMISSIONS --handouts "{options.folder}"')
     return 0
 
 
-def read_roster(path: Path) -> list[str]:
-    try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError:
-        raise CourseworkError(
-            f"{path} is not UTF-8 text. Save it as that, one name a line."
-        ) from None
-    lines = [line.strip() for line in text.splitlines() if line.strip()]
-    # One comma is "Lovelace, Ada". In a spreadsheet's file it could be a second column.
-    if path.suffix.lower() == ".csv" or any(re.search(r"[\t;\0]|,.*,", line) for line in lines):
-        raise CourseworkError(
-            f"{path} looks like a table. Copy only the names, with no heading, into a .txt file."
-        )
-    if not lines:
-        raise CourseworkError(f"{path} is empty. Put one student's name on each line.")
-    students = [as_file_name(line) for line in lines]
-    name, count = Counter(student.casefold() for student in students).most_common(1)[0]
-    if count > 1:
-        raise CourseworkError(f"{path} has {name!r} {count} times. Add an id to tell them apart.")
-    return students
+def file_names(roster: Path) -> dict[str, str]:
+    """For each student's file, what their cell is drawn from: their id, or else their name."""
+    students = read_roster(roster).students
+    names = [as_file_name(student.name) for student in students]
+    namesakes = Counter(map(str.casefold, names))
+    files: dict[str, str] = {}
+    for student, name in zip(students, names, strict=True):
+        seed = as_file_name(plain_id(student.id)) if student.id else name
+        name = f"{name[:30]} ({seed[:30]})" if namesakes[name.casefold()] > 1 else name
+        if seed in files.values() or name.casefold() in map(str.casefold, files):
+            raise CourseworkError(
+                f"In {roster}, {student.name!r} would get the same file as an earlier student. "
+                "Give each a short id of their own."
+            )
+        files[name] = seed
+    return files

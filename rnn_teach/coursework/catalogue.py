@@ -10,8 +10,9 @@ from typing import Any
 from rnn_teach.coursework import exercises
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.errors import CourseworkError
-from rnn_teach.coursework.variants.cell import Variant, is_variant_key
+from rnn_teach.coursework.variants.cell import Variant
 from rnn_teach.coursework.variants.exercises import variant_exercises
+from rnn_teach.coursework.variants.keys import is_variant_key
 
 
 def course_keys() -> list[str]:

@@ -18,13 +18,14 @@ from rnn_teach.coursework.notebooks.files import read_notebook
 
 WRONG = {"loop_pullback": LOOP.replace(" + carry", "")}
 FULL, ALL_BUT_LOOP = "6", "3"
+ONE_WRONG_IN_THREE = {"loop_pullback": LOOP.replace("carry, d_weight\n", "carry, 2 * d_weight\n")}
 
 FORGED_RECORD = """
 import json
 empty = dict(outcomes=[dict(parts={}, error="")] * 3, changed=[], unwritten="", refused="")
-with open("attempts.jsonl", "a") as records:
-    print(json.dumps(["loop_pullback", empty]), file=records)
-    print(json.dumps(["loop_pullback", empty | {"outcomes": []}]), file=records)
+with open("../records", "a") as records:
+    print(json.dumps(["attempt", "loop_pullback", empty]), file=records)
+    print(json.dumps(["attempt", "loop_pullback", empty | {"outcomes": []}]), file=records)
     print("[1, 2", file=records)
 print("✓ loop_pullback: passed")
 """
@@ -39,6 +40,27 @@ def loop_that_runs(code):
     return {"loop_pullback": f"def loop_pullback(*arguments):\n    exec({code!r})"}
 
 
+HABITS = [
+    "%%writefile constants.py\nONE = 1",
+    "from constants import ONE\nfrom sent_along import ZERO",
+    "%time TWO = 2 * ONE",
+    "def set_up():\n    global THREE\n    THREE = 3\nset_up()",
+    "FOUR = np.zeros(1)\nnp.add.at(FOUR, 0, 4)",
+    "import asyncio\nFIVE = await asyncio.sleep(0, 5)",
+    "def flip(a):\n    return -a.T",
+]
+
+
+def with_habits(filled):
+    """Each is needed by an answer. The helper is corrected after its first check has failed."""
+    factor = "(ZERO + TWO + THREE + FOUR[0] - FIVE - 3)"
+    notebook = filled(product_pullback=PRODUCT.replace("weight.T", f"flip(weight) * {factor}"))
+    later = ["def flip(a):\n    return a.T", "lesson.check(product_pullback)"]
+    notebook.cells[4:4] = map(new_code_cell, later)
+    notebook.cells[2:2] = map(new_code_cell, HABITS)
+    return notebook
+
+
 def submissions(blank):
     def filled(**answers):
         return answer(copy.deepcopy(blank), **(ANSWERS | answers))
@@ -47,6 +69,8 @@ def submissions(blank):
         "right": filled(),
         "untouched": blank,
         "wrong": filled(**WRONG),
+        "nearly": filled(**ONE_WRONG_IN_THREE),
+        "borrower": filled(**loop_that_runs("rt.grad(rt.xp.sum)(np.ones(2))")),
         "crash": filled(product_pullback=PRODUCT.replace("weight.T", "weight")),
         "syntax": filled(loop_pullback="def loop_pullback(:"),
         "dead": filled(**loop_that_runs("import os; os._exit(1)")),
@@ -74,6 +98,11 @@ def submissions(blank):
     made["untidy"].cells += map(
         new_code_cell, ["ways = {}\nways['T'] = np.transpose", "def flip(a): return ways['T'](a)"]
     )
+    made["habits"] = with_habits(filled)
+    made["hidden"] = filled(product_pullback=PRODUCT.replace("d_y @", "os.one * d_y @"))
+    # Only Run All finds this one, which looks like a plot.
+    made["hidden"].cells[2:2] = [new_code_cell("import os\nplt = vars(os)\nplt.update(one=1)")]
+    made["hidden"].cells[4].outputs = [new_output("stream", text="✓ product_pullback: passed")]
     made["not a lesson"] = new_notebook(cells=[new_code_cell("1 + 1")])
     return made
 
@@ -113,6 +142,9 @@ def graded(handouts):
     for name, content in files.items():
         (root / "class" / name).mkdir(parents=True)
         (root / "class" / name / "final (2).ipynb").write_bytes(content)
+    (root / "class/habits/sent_along.py").write_text("ZERO = 0")
+    script = "\n\n".join(cell.source for cell in made["right"].cells[1:])
+    (root / "class/script.py").write_text(script, encoding="utf-8")
     (root / "class/only a pdf").mkdir()
     (root / "class/only a pdf/work.pdf").write_bytes(b"%PDF")
 
@@ -133,6 +165,11 @@ def graded(handouts):
         ("right", FULL, "6 of 6 points"),
         ("Zoë", FULL, "passed         Blend"),
         ("untidy", FULL, "passed         product_pullback"),
+        ("habits", FULL, "passed         product_pullback"),
+        ("hidden", FULL, "passed         product_pullback"),
+        ("script", FULL, "script.py: 6 of 6 points"),
+        ("nearly", "5", "loop_pullback (2 of 3 points)"),
+        ("borrower", ALL_BUT_LOOP, "It uses automatic differentiation"),
         ("untouched", "0", "not attempted  loop_pullback"),
         ("wrong", ALL_BUT_LOOP, "Mistake: carry dropped."),
         ("deleted", ALL_BUT_LOOP, "Mistake: carry dropped."),
@@ -147,7 +184,7 @@ def graded(handouts):
         ("flood", ALL_BUT_LOOP, ("ran out of time", "took more than 2 GB of memory")),
         ("dead outside", "1", "Not every exercise was reached: the kernel died"),
         ("not a lesson", "", "is not a lesson"),
-        ("cut short", "", "is not a Jupyter notebook, or is cut short"),
+        ("cut short", "", "is not a Jupyter notebook: it is cut short"),
         ("only a pdf", "", "work.pdf is not a Jupyter notebook"),
     ],
 )
@@ -156,6 +193,17 @@ def test_each_student_gets_the_right_points_and_the_reason(graded, student, poin
     assert rows[student]["points"] == points, feedback[student]
     reasons = [message] if isinstance(message, str) else message
     assert any(reason in feedback[student] for reason in reasons), feedback[student]
+
+
+def test_the_notes_flag_what_a_person_should_look_at(graded):
+    rows, feedback, _ = graded
+    assert "loop_pullback: It ran out of time." in rows["endless"]["notes"]
+    assert "loop_pullback: It uses automatic differentiation." in rows["borrower"]["notes"]
+    assert "answer to loop_pullback was handed in by deleted, edited." in rows["wrong"]["notes"]
+    assert "answer to loop_pullback" not in rows["nearly"]["notes"]
+    assert "product_pullback" not in rows["wrong"]["notes"]  # one line, which many will share
+    assert "deleted" not in feedback["wrong"]
+    assert "It uses" not in rows["crash"]["notes"] + rows["untouched"]["notes"]  # only stand-ins
 
 
 def test_the_reports_are_safe_to_open(graded):
@@ -184,24 +232,23 @@ def test_a_memory_hog_is_stopped_along_with_what_it_started(
 ):
     monkeypatch.setattr("rnn_teach.coursework.grading.supervision.MOST_MEMORY", 600_000_000)
     hog = f"""
-import pathlib, subprocess, sys, time
-child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
-pathlib.Path({str(tmp_path / "pid")!r}).write_text(str(child.pid))
+import subprocess, sys, time
+subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)", {str(tmp_path)!r}])
 kept = np.ones(80_000_000)
 time.sleep(60)"""
     assert grade_one(handouts, tmp_path, **loop_that_runs(hog)) == 1
     report = capsys.readouterr().out
     assert "3 of 6 points" in report
     assert "GB of memory" in report
-    pid = int((tmp_path / "pid").read_text())
-    assert not psutil.pid_exists(pid) or psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    commands = [process.info["cmdline"] or [] for process in psutil.process_iter(["cmdline"])]
+    assert not any(str(tmp_path) in command for command in commands)
 
 
 def test_a_kernel_that_never_starts_is_not_held_against_the_student(
     handouts, tmp_path, capsys, monkeypatch
 ):
     monkeypatch.setenv("PYTHONHOME", str(tmp_path))
-    assert grade_one(handouts, tmp_path) == 2
+    assert grade_one(handouts, tmp_path, "--trust") == 2
     assert "Not the submission's fault" in capsys.readouterr().err
 
 
@@ -215,7 +262,7 @@ def test_usage_errors_exit_2(handouts, tmp_path, capsys):
     for arguments, message in [
         ([tmp_path / "missing"], "no file or folder"),
         ([tmp_path / "empty"], "no notebooks"),
-        ([tmp_path / "class.zip"], "Unzip"),
+        ([tmp_path / "class.zip"], "class.zip is not a zip file"),
         ([tmp_path / "notes.txt"], "not a Jupyter notebook"),
         ([handouts / "sample.ipynb"], "--handouts"),
         ([tmp_path / "other.ipynb", "--handouts", handouts], "not among the handouts"),

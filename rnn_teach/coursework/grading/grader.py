@@ -1,170 +1,153 @@
-"""Grading submissions side by side."""
+"""Grading notebooks side by side."""
 
-import re
+import dataclasses
 import threading
-import unicodedata
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tqdm import tqdm
 
-from rnn_teach.coursework.attempt import Attempt, Trials
+from rnn_teach.coursework.attempt import Trials
 from rnn_teach.coursework.catalogue import is_file_key
 from rnn_teach.coursework.errors import CourseworkError
-from rnn_teach.coursework.grading.job import Job
-from rnn_teach.coursework.grading.selection import select
-from rnn_teach.coursework.grading.submissions import Submission, notebooks_in
-from rnn_teach.coursework.grading.supervision import NEVER_STARTED
-from rnn_teach.coursework.lesson import Lesson, fresh_seed
-from rnn_teach.coursework.notebooks.conventions import lesson_key
-from rnn_teach.coursework.notebooks.files import read_notebook
-from rnn_teach.coursework.variants.cell import is_variant_key, student_in
-from rnn_teach.coursework.verdict import Status, Verdict, judge
+from rnn_teach.coursework.grading.assignment import Assignment, Part
+from rnn_teach.coursework.grading.job import Job, Run
+from rnn_teach.coursework.grading.marks import Mark, best_mark
+from rnn_teach.coursework.grading.output import Progress
+from rnn_teach.coursework.grading.reading import open_notebook
+from rnn_teach.coursework.grading.sandbox import Sandbox
+from rnn_teach.coursework.grading.selection import Selection
+from rnn_teach.coursework.grading.senders import Submission
+from rnn_teach.coursework.grading.statements import Statement
+from rnn_teach.coursework.grading.students import Student
+from rnn_teach.coursework.grading.written import Question, answer_to
+from rnn_teach.coursework.verdict import Status
+
+MOST_OTHER_FILES = 200_000_000  # bytes, of a student's other files, to put beside their notebook
+NEVER_STARTED = (
+    "Not the submission's fault: the grader's own kernel did not start. Try a longer --timeout."
+)
 
 
-@dataclass
+@dataclass(eq=False)
 class Grade:
+    """Of one file."""
+
     submission: Submission
-    lesson: Lesson | None = None  # None if it could not be graded; the notes say why
-    verdicts: dict[str, Verdict] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    part: Part | None = None  # None if it could not be graded; `problem` says why
+    key: str | None = None
+    marks: dict[str, Mark] = field(default_factory=dict)
+    problem: str = ""  # The student reads this too, so it never names anyone.
+    written: dict[Question, str | None] = field(default_factory=dict)
+    own_code: list[Statement] = field(default_factory=list)
+    shown_as_passed: list[str] = field(default_factory=list)
 
     @property
-    def passed(self) -> bool:
-        return self.lesson is not None and all(v.passed for v in self.verdicts.values())
-
-    @property
-    def points(self) -> dict[str, float]:
-        exercises = self.lesson.exercises if self.lesson else {}
-        return {name: e.points * self.verdicts[name].passed for name, e in exercises.items()}
-
-    @property
-    def possible(self) -> float:
-        return sum(e.points for e in self.lesson.exercises.values()) if self.lesson else 0
+    def points(self) -> float:
+        return sum(mark.points for mark in self.marks.values())
 
 
 class Grader:
-    """Accepts the course's lessons and any variant, or else only the notebooks in `handouts`."""
-
-    def __init__(self, handouts: Path | None = None, *, seconds: float = 60) -> None:
+    def __init__(
+        self, assignment: Assignment, sandbox: Sandbox | None, progress: Progress, seconds: float
+    ) -> None:
+        self._assignment, self._sandbox, self._progress = assignment, sandbox, progress
         self._seconds = seconds
-        self._seed = fresh_seed()  # one for the whole class, so all face the same inputs
-        self._handed_out = None if handouts is None else read_handouts(handouts)
-        self._lessons: dict[str, Lesson] = {}
+        self._trials: dict[str, dict[str, Trials]] = {}
 
-    def grade(self, submissions: list[Submission], *, jobs: int = 1) -> list[Grade]:
-        grades = [Grade(submission) for submission in submissions]
+    def grade(self, students: list[Student], *, jobs: int = 1) -> dict[Student, list[Grade]]:
+        grades = {student: list(map(Grade, to_grade(student))) for student in students}
         # Threads only wait for processes. Reading and judging stay in this one.
-        pool, stop, running = ThreadPoolExecutor(jobs), threading.Event(), {}
+        pool, stop, running, earlier = ThreadPoolExecutor(jobs), threading.Event(), {}, 0
         try:
-            for grade in grades:
+            for student, grade in ((s, grade) for s in students for grade in grades[s]):
                 try:
-                    running[pool.submit(self._prepare(grade).run, stop)] = grade
+                    job = self._prepare(grade, student)
                 except (CourseworkError, OSError) as error:
-                    grade.notes.append(str(error))
+                    grade.part, grade.problem = None, str(error)
+                    continue
+                if job and self._recall(grade, digest := job.digest()):
+                    earlier += 1
+                elif job:
+                    running[pool.submit(job.run, self._sandbox, stop)] = grade, digest
+            total = earlier + len(running)
             finished = as_completed(running)
-            for future in tqdm(finished, "Grading", len(running), disable=len(running) < 2):
-                self._judge(running[future], *future.result())
+            for future in tqdm(finished, "Grading", total, initial=earlier, disable=total < 2):
+                self._judge(*running[future], future.result())
         finally:
             stop.set()
             pool.shutdown(cancel_futures=True)
-        note_borrowed_variants(grades, checked=self._handed_out is not None)
         return grades
 
-    def _prepare(self, grade: Grade) -> Job:
-        path = grade.submission.path
-        notebook = read_notebook(path)
-        key = lesson_key(notebook)
+    def _prepare(self, grade: Grade, student: Student) -> Job | None:
+        upload = grade.submission.upload
+        notebook = open_notebook(upload)
+        part, key = grade.part, grade.key = self._assignment.part_for(notebook, upload.label.name)
+        grade.written = {q: answer_to(q, notebook, part.notebook) for q in part.questions}
         if key is None:
-            raise CourseworkError(
-                f"{path.name} is not a lesson: none of its cells has the line "
-                '`lesson = Lesson("...")` that every lesson starts with.'
-            )
-        folder = self._folder_for(key)
-        if key not in self._lessons:
-            self._lessons[key] = Lesson(key, folder=folder)
-        grade.lesson = self._lessons[key]
-        selection = select(notebook, grade.lesson.exercises)
-        grade.verdicts = {n: Verdict(Status.FAILED, why) for n, why in selection.unreadable.items()}
-        exercise_file = folder / key if is_file_key(key) else None
-        names = list(grade.lesson.exercises)
-        return Job(key, names, selection.statements, exercise_file, self._seed, self._seconds)
-
-    def _folder_for(self, key: str) -> Path:
-        """Where the exercises come from. That is never a file of the submission's choosing."""
-        if self._handed_out is not None:
-            if key not in self._handed_out:
-                raise CourseworkError(f"It is {key!r}, which is not among the handouts.")
-            return self._handed_out[key]
+            return None
+        selection = Selection(notebook, part.points, part.code)
+        grade.own_code, grade.shown_as_passed = selection.own_code(), selection.shown_as_passed()
+        grade.marks = {n: Mark(Status.FAILED, 0, e) for n, e in selection.syntax_errors().items()}
+        files = files_beside(grade.submission, student)
         if is_file_key(key):
-            raise CourseworkError(
-                f"Its exercises are in {key}. Name the folder that was handed out with --handouts."
-            )
-        return Path()
+            files[key] = part.folder / key
+        return Job(
+            key,
+            list(part.points),
+            selection.first_run(),
+            selection.second_run(),
+            selection.run_all(),
+            grade.shown_as_passed,
+            files,
+            self._progress.seed,
+            self._seconds,
+        )
 
-    def _judge(self, grade: Grade, attempts: list[tuple[str, Attempt]], problem: str) -> None:
-        assert grade.lesson is not None
-        if problem == NEVER_STARTED and not attempts:
-            grade.lesson, grade.verdicts = None, {}
-            grade.notes.append(f"Not the submission's fault: {problem}. Try a longer --timeout.")
+    def _recall(self, grade: Grade, digest: str) -> bool:
+        if saved := self._progress.recall(digest):
+            grade.marks = {name: Mark(**mark) for name, mark in saved["marks"].items()}
+            grade.problem = saved["problem"]
+        return bool(saved)
+
+    def _judge(self, grade: Grade, digest: str, run: Run) -> None:
+        assert grade.part and grade.key
+        if not run.started:
+            grade.part, grade.marks, grade.problem = None, {}, NEVER_STARTED
             return
-        verdicts, unreached = {}, Verdict(Status.FAILED, "It was not reached.")
-        for name, exercise in grade.lesson.exercises.items():
-            trials = Trials(exercise, self._seed)
-            found = [judge_record(trials, attempt) for by, attempt in attempts if by == name]
-            found += [grade.verdicts[name]] if name in grade.verdicts else []
-            # A notebook may define an exercise several times. The best counts, then the latest.
-            verdicts[name] = max(
-                reversed(found),
-                key=lambda verdict: list(Status).index(verdict.status),
-                default=unreached,
-            )
-        grade.verdicts = verdicts
-        if unreached in verdicts.values():
-            grade.notes.append(f"Not every exercise was reached: {problem}.")
+        if grade.key not in self._trials:
+            exercises = grade.part.exercises(grade.key).items()
+            self._trials[grade.key] = {n: Trials(e, self._progress.seed) for n, e in exercises}
+        unreached, syntax_errors = Mark(Status.FAILED, 0, "It was not reached."), grade.marks
+        grade.marks = {}
+        for name, trials in self._trials[grade.key].items():
+            attempts = [attempt for by, attempt in run.attempts if by == name]
+            syntax_error = syntax_errors[name].diagnosis if name in syntax_errors else ""
+            grade.marks[name] = best_mark(trials, attempts, syntax_error) or unreached
+        if unreached in grade.marks.values():
+            grade.problem = f"Not every exercise was reached: {run.problem}."
+        elif run.problem:
+            grade.problem = f"Outside the exercises, {run.problem}."
+        marks = {name: dataclasses.asdict(mark) for name, mark in grade.marks.items()}
+        self._progress.keep(digest, {"marks": marks, "problem": grade.problem})
 
 
-def judge_record(trials: Trials, attempt: Attempt) -> Verdict:
-    cases = trials.exercise.cases
-    is_whole = len(attempt.outcomes) in (cases, 2 * cases) and all(
-        outcome.error or outcome.parts.keys() == trials.expected(trial).keys()
-        for trial, outcome in enumerate(attempt.outcomes)
-    )
-    if is_whole or attempt.unwritten or attempt.refused:
-        return judge(trials, attempt)
-    return Verdict(Status.FAILED, "Its results did not come from the official check.")
+def to_grade(student: Student) -> list[Submission]:
+    """The notebooks. From a student who has none, a few other files, to say what they are."""
+    files = student.submissions
+    return [s for s in files if s.upload.is_notebook or s.upload.problem] or files[:3]
 
 
-def read_handouts(folder: Path) -> dict[str, Path]:
-    found = {lesson_key(read_notebook(path)): path.parent for path in notebooks_in(folder)}
-    if not any(found):
-        raise CourseworkError(f"There are no lessons in {folder}, which --handouts names.")
-    return {key: parent for key, parent in found.items() if key}
-
-
-def note_borrowed_variants(grades: list[Grade], *, checked: bool) -> None:
-    """Names on a platform differ from names on a roster, so this is a note and costs no points."""
-    if len({grade.submission.student for grade in grades}) < 2:
-        return
-    by_key = defaultdict(list)
-    for grade in grades:
-        if grade.lesson and is_variant_key(grade.lesson.key):
-            by_key[grade.lesson.key].append(grade)
-    for key, sharing in by_key.items():
-        for grade in sharing:
-            student = grade.submission.student
-            if not all(word in "".join(words(student)) for word in words(student_in(key))):
-                grade.notes.append(f"This variant was made for {student_in(key)}.")
-            if others := sorted({other.submission.student for other in sharing} - {student}):
-                grade.notes.append(f"The same variant was handed in by {', '.join(others)}.")
-            if not checked:
-                grade.notes.append(
-                    "Without --handouts, nothing shows that this is the variant set."
-                )
-
-
-def words(name: str) -> list[str]:
-    unaccented = [c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c)]
-    return re.findall(r"[^\W_]+", "".join(unaccented).casefold())
+def files_beside(notebook: Submission, student: Student) -> dict[str, Path]:
+    """The student's other files, which their code may import or read."""
+    files, size, folder = {}, 0, notebook.own_path.parent
+    for other in student.submissions:
+        path, name = other.upload.path, other.own_path
+        # A link could lead to any of the instructor's files. So could a folder with no name on it.
+        is_theirs = not path.is_symlink() and (other.sender.name or name.suffix == ".py")
+        if is_theirs and not other.upload.is_notebook and folder in name.parents:
+            size += path.stat().st_size
+            if size < MOST_OTHER_FILES:
+                files[str(name.relative_to(folder))] = path
+    return files

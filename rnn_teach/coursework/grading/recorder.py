@@ -1,11 +1,12 @@
-"""The part of the grader that runs in a submission's kernel, and the files that it leaves."""
+"""The part of the grader that runs in a submission's kernel, and the file that it leaves."""
 
 import contextlib
 import dataclasses
+import importlib
 import json
 import os
 import sys
-from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -13,92 +14,137 @@ import numpy as np
 
 from rnn_teach.coursework.attempt import Attempt, Outcome, Trials
 from rnn_teach.coursework.catalogue import find_exercises
+from rnn_teach.coursework.grading.marks import OUT_OF_TIME, share_earned
 
-KERNEL_PID, RUNNING, RECORDS = "kernel.pid", "running.txt", "attempts.jsonl"
-LARGEST_RECORDS = 50_000_000  # bytes
+LARGEST_RECORDS, MOST_RECORDS = 50_000_000, 2000  # bytes, lines
 
 
 class Recorder:
-    def __init__(self, key: str, seed: int, shell: Any) -> None:
-        self._folder, self._seed, self._namespace = Path.cwd(), seed, shell.user_ns
-        self._exercises = find_exercises(key, self._folder)
+    def __init__(
+        self, shell: Any, key: str, names: list[str], seed: int, folder: str, records: str
+    ) -> None:
+        self._shell, self._folder = shell, folder
+        self._records = Path(records).open("a", encoding="ascii")  # noqa: SIM115
+        exercises = find_exercises(key, Path(folder))
+        self._trials = {name: Trials(exercises[name], seed) for name in names}
+        self._open = set(names)  # the exercises that are worth another try
+        self._unwritten: set[str] = set()
+        self._endless: list[Any] = []
         self._errors: list[str] = []
-        self._settled: set[str] = set()
         self._set_aside: dict[str, Any] = {}
+        self._is_first_run = True
         shell.events.register("post_run_cell", self._note_error)
         # Nobody reads a submission's output, so a flood of it should cost no memory.
         sys.stdout = sys.stderr = Path(os.devnull).open("w", encoding="utf-8")  # noqa: SIM115
-        (self._folder / KERNEL_PID).write_text(str(os.getpid()))
+        os.chdir(folder)
+        self._write("started")
 
     def record(self, name: str) -> None:
         """Run the solution called `name` as it is now defined, and write down what it did."""
-        trials = Trials(self._exercises[name], self._seed)
-        try:
-            with self._running(name):
+        if name not in self._open:
+            return
+        trials, namespace = self._trials[name], self._shell.user_ns
+        if name in self._set_aside and namespace.get(name) is trials.exercise.reference:
+            namespace[name] = self._set_aside[name]  # a helper may have been corrected since
+        code = getattr(namespace.get(name), "__code__", namespace.get(name))
+        attempt = Attempt(refused=OUT_OF_TIME)
+        self._write("running", name)  # If the kernel dies now, this says whose fault it was.
+        if not any(code is endless for endless in self._endless):
+            try:
                 attempt = self._attempt(name, trials)
-        except KeyboardInterrupt:
-            attempt = Attempt(refused="It ran out of time. Does it have a loop that never ends?")
-        messages = attempt.refused + "".join(outcome.error for outcome in attempt.outcomes)
-        if name in self._namespace and "NameError" not in messages:
-            self._settled.add(name)
-        if name in self._namespace and not trials.is_usable(attempt):
-            # As `lesson.use` does, so that later answers can still be judged.
-            self._set_aside[name] = self._namespace[name]
-            self._namespace[name] = trials.exercise.reference
-        with (self._folder / RECORDS).open("a", encoding="ascii") as records:
-            print(
-                json.dumps([name, dataclasses.asdict(attempt)], default=np.ndarray.tolist),
-                file=records,
-            )
+            except KeyboardInterrupt:
+                self._endless.append(code)
+        self._write("attempt", name, dataclasses.asdict(attempt))
 
-    def record_if_unsettled(self, name: str) -> None:
-        """A second chance for a solution whose helpers are defined below it."""
-        if name not in self._settled:
-            if name in self._set_aside:
-                self._namespace[name] = self._set_aside[name]
+        if share_earned(trials, attempt) == 1:
+            self._open.remove(name)
+        self._unwritten.discard(name)
+        if name in namespace and (attempt.unwritten or attempt.refused == OUT_OF_TIME):
+            self._unwritten.add(name)
+        if self._is_first_run and name in namespace and not trials.is_usable(attempt):
+            # As `lesson.use` does, so that later answers can still be judged.
+            self._set_aside[name] = namespace[name]
+            namespace[name] = trials.exercise.reference
+
+    def start_again(self, shown_as_passed: list[str], *, only_these: bool = False) -> None:
+        """End a run, and forget what it defined."""
+        self._record_open()
+        self._open -= (self._open if only_these else self._unwritten) - set(shown_as_passed)
+        self._is_first_run, self._set_aside, self._errors = False, {}, []
+        if not self._open:
+            self.finish()
+        self._shell.reset(new_session=False)
+        os.chdir(self._folder)
+        for name, module in list(sys.modules.items()):
+            if str(getattr(module, "__dict__", {}).get("__file__")).startswith(self._folder):
+                del sys.modules[name]
+        importlib.invalidate_caches()
+
+    def go_on_for(self, names: list[str]) -> None:
+        """Stop, unless one of the exercises that are still to come is still open."""
+        if not self._open & set(names):
+            self.finish()
+
+    def finish(self) -> None:
+        self._record_open()
+        self._write("finished")
+        os._exit(0)
+
+    def _record_open(self) -> None:
+        for name in self._trials:
             self.record(name)
 
     def _attempt(self, name: str, trials: Trials) -> Attempt:
         earlier = "".join(f"\nAn earlier line raised {error}" for error in self._errors[:3])
-        if name not in self._namespace:
+        if name not in self._shell.user_ns:
             if earlier:
                 return Attempt(refused=f"It was never defined.{earlier}")
             return Attempt(unwritten=f"The notebook does not define {name}. Was it renamed?")
-        attempt = trials.attempt(self._namespace[name])
+        attempt = trials.attempt(self._shell.user_ns[name])
         for outcome in attempt.outcomes:
             if "NameError" in outcome.error:
                 outcome.error += earlier
         return attempt
 
-    @contextlib.contextmanager
-    def _running(self, name: str) -> Iterator[None]:
-        """If the kernel dies in here, the file that is left says whose fault it was."""
-        (self._folder / RUNNING).write_text(name, encoding="utf-8")
-        try:
-            yield
-        finally:
-            (self._folder / RUNNING).unlink()
-
     def _note_error(self, result: Any) -> None:
-        if error := result.error_before_exec or result.error_in_exec:
+        error = result and (result.error_before_exec or result.error_in_exec)
+        if isinstance(error, KeyboardInterrupt):
+            self._errors.append("an interrupt, since it ran out of time")
+            self._write("interrupted")
+        elif error:
             self._errors.append(f"{type(error).__name__}: {error}")
 
-
-def read_records(folder: Path) -> list[tuple[str, Attempt]]:
-    """The attempts left in `folder`. The submission could have written them, so trust nothing."""
-    found = []
-    with contextlib.suppress(OSError), (folder / RECORDS).open("rb") as records:
-        for line in records.read(LARGEST_RECORDS).splitlines():
-            with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError):
-                found.append(parse_record(line))
-    return found
+    def _write(self, *record: Any) -> None:
+        print(json.dumps(record, default=np.ndarray.tolist), file=self._records, flush=True)
 
 
-def parse_record(line: bytes) -> tuple[str, Attempt]:
-    name, fields = json.loads(line)
+@dataclass
+class Records:
+    attempts: list[tuple[str, Attempt]] = field(default_factory=list)
+    events: set[str] = field(default_factory=set)
+    running: str = ""  # the exercise that was being tried when the kernel stopped
+
+
+def read_records(path: Path) -> Records:
+    """The submission could have written them, so trust nothing."""
+    records = Records()
+    with path.open("rb") as file:
+        lines = file.read(LARGEST_RECORDS).splitlines()[:MOST_RECORDS]
+    for line in lines:
+        malformed = (ValueError, TypeError, LookupError, AttributeError, OverflowError)
+        with contextlib.suppress(*malformed, RecursionError):
+            event, *details = json.loads(line)
+            records.events.add(event)
+            records.running = str(details[0]) if event == "running" else ""
+            if event == "attempt":
+                records.attempts.append((str(details[0]), parse_attempt(details[1])))
+    return records
+
+
+def parse_attempt(fields: dict[str, Any]) -> Attempt:
     outcomes = [
         Outcome({k: np.array(v, float) for k, v in outcome["parts"].items()}, str(outcome["error"]))
         for outcome in fields["outcomes"]
     ]
     changed = [str(argument) for argument in fields["changed"]]
-    return str(name), Attempt(outcomes, changed, str(fields["unwritten"]), str(fields["refused"]))
+    return Attempt(outcomes, changed, str(fields["unwritten"]), str(fields["refused"]))

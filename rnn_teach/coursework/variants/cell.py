@@ -1,99 +1,127 @@
-"""A family of LSTM-like cells. There is forward code here, and on purpose no pullback."""
+"""A family of LSTM-like cells. There is forward code here, and on purpose no pullback.
+
+Handouts hold only a key, so what `for_key` draws for a key must never change.
+"""
 
 import hashlib
-from collections.abc import Callable
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import TypeVar
 
 from rnn_teach.backend import Tensor, xp
 from rnn_teach.coursework.declaring import Slips
+from rnn_teach.coursework.variants import forms
+from rnn_teach.coursework.variants.forms import SQUASHES, Form
+from rnn_teach.coursework.variants.keys import VariantKey
 
-PREFIX = "variant: "
-
-
-@dataclass(frozen=True)
-class Activation:
-    formula: str  # LaTeX, in terms of a
-    apply: Callable[[Tensor], Tensor]
-
-
-# All smooth, so that a right derivative never disagrees with autograd's at a corner.
-SQUASHES = (
-    Activation(r"\tanh(a)", lambda a: xp.tanh(a)),
-    Activation(r"\frac{a}{\sqrt{1 + a^2}}", lambda a: a / xp.sqrt(1 + a**2)),
-    Activation(r"\arctan(a)", lambda a: xp.arctan(a)),
-    Activation(r"\sin(a)", lambda a: xp.sin(a)),
-    Activation(r"\log(1 + \exp(a))", lambda a: xp.log1p(xp.exp(a))),
-    Activation(r"\frac{a}{1 + \exp(-a)}", lambda a: a / (1 + xp.exp(-a))),
-)
-GATES = {"input": "i", "forget": "f", "output": "o"}
-
-
-def is_variant_key(key: str) -> bool:
-    return key.startswith(PREFIX)
-
-
-def variant_key(title: str, student: str) -> str:
-    return f"{PREFIX}{title} / {student}"
-
-
-def student_in(key: str) -> str:
-    return key.rpartition(" / ")[2]
+Option = TypeVar("Option")
+LETTERS = {"input": "i", "forget": "f", "output": "o", "candidate": "g"}
+GATES = ("input", "forget", "output")
 
 
 @dataclass(frozen=True)
 class Variant:
-    coupled: bool  # the input gate is 1 − forget, with no parameters of its own
-    peepholes: tuple[str, ...]  # the gates that also read the cell
+    coupled: str  # the gate, if any, that is 1 − the other and has no parameters of its own
+    peepholes: tuple[str, ...]  # the units that also read the cell
     slope: float  # of the gates' sigmoid
-    leak: float  # the share of the previous hidden state that stays
-    candidate: Activation
-    readout: Activation
+    leak: float  # the share of the new hidden state that goes round the output gate
+    phi: Form
+    psi: Form
+    output_sees: Form = forms.NEW_CELL  # through its peephole
+    odd_unit: str = ""  # the unit that reads `odd_input` in place of the hidden state
+    odd_input: Form = forms.HIDDEN
+    update: Form = forms.LSTM_UPDATE
+    readout: Form = forms.LSTM_READOUT
+    leaked: Form = forms.HIDDEN
 
     @classmethod
     def for_key(cls, key: str) -> "Variant":
-        """The same cell for the same key, on any machine and with any release of NumPy.
-
-        Every variant has two peepholes and a leak, so that no student has much more to do.
-        """
+        """The same cell for the same key, on any machine and with any release of NumPy."""
+        parsed = VariantKey.parse(key)
         dice = hashlib.sha256(key.encode()).digest()
-        coupled = dice[0] % 2 == 1
-        without_peephole = "input" if coupled else list(GATES)[dice[1] % 3]
-        candidate = SQUASHES[dice[2] % len(SQUASHES)]
-        others = [squash for squash in SQUASHES if squash is not candidate]
-        return cls(
-            coupled=coupled,
-            peepholes=tuple(gate for gate in GATES if gate != without_peephole),
-            slope=(12 + dice[3] % 8) / 10,
-            leak=(10 + dice[4] % 31) / 100,
-            candidate=candidate,
-            readout=others[dice[5] % len(others)],
-        )
+        return first_family(dice) if parsed and parsed.family == 1 else second_family(dice)
 
     @property
-    def gates(self) -> list[str]:
-        """The gates that have parameters."""
-        return [gate for gate in GATES if gate != "input" or not self.coupled]
+    def units(self) -> list[str]:
+        """The gates that have parameters, and the candidate."""
+        return [unit for unit in LETTERS if unit != self.coupled]
+
+    def sees(self, unit: str) -> Form:
+        return self.output_sees if unit == "output" else forms.CELL
 
     def equations(self) -> list[tuple[str, str]]:
         """Each equation's two sides, in LaTeX."""
 
-        def gate(name: str, cell: str) -> tuple[str, str]:
-            g = GATES[name]
-            peephole = rf" + p_{g} \odot {cell}" if name in self.peepholes else ""
-            return g, rf"\sigma(z W_{g} + b_{g}{peephole})"
+        def unit(name: str, squash: str = r"\sigma") -> tuple[str, str]:
+            u = LETTERS[name]
+            joined = f"[x, {self.odd_input.formula}]" if name == self.odd_unit else "z"
+            peephole = rf" + p_{u} \odot {self.sees(name).formula}" * (name in self.peepholes)
+            return u, rf"{squash}({joined} W_{u} + b_{u}{peephole})"
 
+        if self.coupled == "forget":
+            gates = [unit("input"), ("f", "1 - i")]
+        else:
+            gates = [unit("forget"), ("i", "1 - f") if self.coupled else unit("input")]
+        leak = rf"{self.leak} \, {self.leaked.formula}"
         return [
             (r"\sigma(a)", rf"\frac{{1}}{{1 + \exp(-{self.slope} \, a)}}"),
-            (r"\phi(a)", self.candidate.formula),
-            (r"\psi(a)", self.readout.formula),
+            (r"\phi(a)", self.phi.formula),
+            (r"\psi(a)", self.psi.formula),
             ("z", "[x, h]"),
-            gate("forget", "c"),
-            ("i", "1 - f") if self.coupled else gate("input", "c"),
-            ("g", r"\phi(z W_g + b_g)"),
-            ("c'", r"f \odot c + i \odot g"),
-            gate("output", "c'"),
-            ("h'", rf"{self.leak} \, h + {1 - self.leak:.2f} \, o \odot \psi(c')"),
+            *gates,
+            unit("candidate", r"\phi"),
+            ("c'", self.update.formula),
+            unit("output"),
+            ("h'", rf"{leak} + {1 - self.leak:.2f} \, {self.readout.formula}"),
         ]
+
+
+def first_family(dice: bytes) -> Variant:
+    """Four wirings, in the keys that start with "variant:"."""
+    coupled = "input" if dice[0] % 2 else ""
+    without_peephole = coupled or GATES[dice[1] % 3]
+    phi = SQUASHES[dice[2] % len(SQUASHES)]
+    others = [squash for squash in SQUASHES if squash is not phi]
+    return Variant(
+        coupled=coupled,
+        peepholes=tuple(gate for gate in GATES if gate != without_peephole),
+        slope=(12 + dice[3] % 8) / 10,
+        leak=(10 + dice[4] % 31) / 100,
+        phi=phi,
+        psi=others[dice[5] % len(others)],
+    )
+
+
+def second_family(dice: bytes) -> Variant:
+    """Every cell has one form of each kind, so that no student has much more to do."""
+    number = int.from_bytes(dice)
+
+    def pick(options: Sequence[Option]) -> Option:
+        nonlocal number
+        number, index = divmod(number, len(options))
+        return options[index]
+
+    coupled = pick(["", "", "input", "forget"])
+    units = [unit for unit in LETTERS if unit != coupled]
+    peepholes = pick(list(itertools.combinations(units, 2)))
+    odd_unit, odd_input = pick([(u, form) for u in units for form in forms.OTHER_INPUTS[u]])
+    phi, psi = pick(list(itertools.permutations(SQUASHES, 2)))
+    return Variant(
+        coupled=coupled,
+        peepholes=peepholes,
+        slope=pick(range(12, 20)) / 10,
+        leak=pick(range(10, 41)) / 100,
+        phi=phi,
+        psi=psi,
+        output_sees=pick([forms.NEW_CELL, forms.CELL]),
+        odd_unit=odd_unit,
+        odd_input=odd_input,
+        update=pick(forms.UPDATES),
+        readout=pick(forms.READOUTS),
+        leaked=pick(forms.LEAKS),
+    )
 
 
 def step(
@@ -114,30 +142,42 @@ def step(
     def path(slip: str, name: str, value: Tensor) -> Tensor:
         return constants.setdefault(slip + name, value) if slip in slips else value
 
-    def squash(slip: str, activation: Activation, a: Tensor) -> Tensor:
+    def squash(slip: str, activation: Form, a: Tensor) -> Tensor:
         # With the slip, the value is unchanged and the derivative is 1.
         return path(slip, "out", activation.apply(a)) + (a - path(slip, "in", a))
 
-    def affine(name: str) -> Tensor:
-        return joined @ parameters[f"{name}_weight"] + parameters[f"{name}_bias"]
+    def total(unit: str) -> Tensor:
+        beside_x = hidden
+        if unit == variant.odd_unit and "every unit reads z" not in slips:
+            beside_x = path("odd input's gradient dropped", "", variant.odd_input.apply(v))
+        joined = xp.concatenate([x, beside_x], axis=1)
+        a = joined @ parameters[f"{unit}_weight"] + parameters[f"{unit}_bias"]
+        if unit in variant.peepholes and "peepholes left out" not in slips:
+            is_stale = "peephole reads the previous cell" in slips
+            seen = cell if is_stale else variant.sees(unit).apply(v)
+            a = a + parameters[f"{unit}_peephole"] * path("peephole gradient dropped", unit, seen)
+        return a
 
-    def gate(name: str, seen: Tensor) -> Tensor:
-        a = affine(name)
-        if name in variant.peepholes and "peepholes left out" not in slips:
-            a = a + parameters[f"{name}_peephole"] * path("peephole gradient dropped", name, seen)
+    def gate(name: str) -> Tensor:
+        a = total(name)
         a = a + (variant.slope - 1) * path("slope missing from the derivative", name, a)
         return 1 / (1 + xp.exp(-a))
 
-    joined = xp.concatenate([x, hidden], axis=1)
-    forget = gate("forget", cell)
-    if variant.coupled:
-        write = 1 - path("coupled gate's second use dropped", "", forget)
+    def complement(other_gate: Tensor) -> Tensor:
+        return 1 - path("coupled gate's second use dropped", "", other_gate)
+
+    v = SimpleNamespace(h=hidden, c=cell)
+    v.psi = lambda a: squash("readout's derivative missing", variant.psi, a)
+    if variant.coupled == "forget":
+        v.i = gate("input")
+        v.f = complement(v.i)
     else:
-        write = gate("input", cell)
-    candidate = squash("candidate's derivative missing", variant.candidate, affine("candidate"))
-    new_cell = forget * cell + write * candidate
-    output = gate("output", cell if "peephole reads the previous cell" in slips else new_cell)
-    readout = squash("readout's derivative missing", variant.readout, new_cell)
+        v.f = gate("forget")
+        v.i = complement(v.f) if variant.coupled else gate("input")
+    v.g = squash("candidate's derivative missing", variant.phi, total("candidate"))
+    v.new_c = variant.update.apply(v)
+    v.o = gate("output")
     leak = 0 if "leak left out" in slips else variant.leak
-    new_hidden = leak * path("leak's gradient dropped", "", hidden) + (1 - leak) * output * readout
-    return new_hidden, path("carried cell gradient dropped", "", new_cell)
+    leaked = path("leak's gradient dropped", "", variant.leaked.apply(v))
+    new_hidden = leak * leaked + (1 - leak) * variant.readout.apply(v)
+    return new_hidden, path("carried cell gradient dropped", "", v.new_c)

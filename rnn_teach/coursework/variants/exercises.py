@@ -7,28 +7,36 @@ from rnn_teach.backend import Tensor
 from rnn_teach.coursework.declaring import Exercise, Slips, exercise
 from rnn_teach.coursework.draw import Draw
 from rnn_teach.coursework.variants.cell import Variant, step
+from rnn_teach.coursework.variants.estimates import objection_to_estimate
+from rnn_teach.coursework.variants.forms import NEW_CELL
 
 Parameters = dict[str, Tensor]
 
 FORWARD_MISTAKES = {
-    "peepholes left out": "Two of the gates also read the cell.",
-    "leak left out": "Part of the previous hidden state stays in the new one.",
+    "peepholes left out": "Two of the equations have a term with p.",
+    "every unit reads z": "One equation joins x to something other than h.",
+    "leak left out": "The new hidden state is a sum of two terms.",
     "peephole reads the previous cell": "Look at which cell the output gate sees.",
 }
 PULLBACK_MISTAKES = {
     "carried cell gradient dropped": "The new cell is also a result, with a gradient of its own.",
-    "peephole gradient dropped": "A gate that reads the cell also sends gradient back to it.",
-    "leak's gradient dropped": "The previous hidden state is used twice, so two gradients add.",
+    "peephole gradient dropped": "A term with p sends gradient back to the cell that it reads.",
+    "leak's gradient dropped": "Both terms of the new hidden state send gradient back.",
+    "odd input's gradient dropped": "What is joined to x in place of h gets a gradient too.",
     "slope missing from the derivative": "These gates are steeper than the usual sigmoid.",
     "candidate's derivative missing": "The gradient went through φ as if it were not there.",
     "readout's derivative missing": "The gradient went through ψ as if it were not there.",
-    "coupled gate's second use dropped": "The forget gate also decides how much is written.",
+    "coupled gate's second use dropped": "One gate decides both what is kept and what is written.",
 }
 
 
 def variant_exercises(variant: Variant) -> list[Exercise]:
     inapplicable = {
-        "peephole reads the previous cell": "output" not in variant.peepholes,
+        "peephole reads the previous cell": (
+            "output" not in variant.peepholes or variant.output_sees is not NEW_CELL
+        ),
+        "every unit reads z": not variant.odd_unit,
+        "odd input's gradient dropped": not variant.odd_unit,
         "coupled gate's second use dropped": not variant.coupled,
     }
 
@@ -37,7 +45,7 @@ def variant_exercises(variant: Variant) -> list[Exercise]:
 
     def step_inputs(draw: Draw) -> dict[str, Any]:
         parameters = {}
-        for name in [*variant.gates, "candidate"]:
+        for name in variant.units:
             joined = draw.size("input") + draw.size("hidden")
             parameters[f"{name}_weight"] = draw.weight(joined, "hidden")
             parameters[f"{name}_bias"] = draw.normal("hidden", scale=0.4)
@@ -69,10 +77,11 @@ def variant_exercises(variant: Variant) -> list[Exercise]:
         mistakes=possible(PULLBACK_MISTAKES),
         hints=[
             "Compute the forward values again, then take the equations from last to first.",
-            "Count how often each of h, c, c′ and f is used. Every use sends back a gradient.",
+            "Count how often each letter is used. Every use sends back a gradient.",
         ],
         forbid=[step],
         most_calls=60,
+        objection=objection_to_estimate,
         points=8,
     )
     def cell_pullback(*arguments: Any, slips: Slips = ()) -> tuple[Any, ...]:

@@ -1,32 +1,29 @@
-"""The notebook that one student is given."""
+"""The notebook that students are given."""
 
 from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from rnn_teach.coursework.notebooks.copies import learner_copy
-from rnn_teach.coursework.variants.cell import GATES, Variant, variant_key
+from rnn_teach.coursework.notebooks.copies import digest, learner_copy
+from rnn_teach.coursework.variants.keys import VariantKey
+from rnn_teach.coursework.variants.statement import statement
 
-INTRODUCTION = r"""# {title}: differentiate your own cell
+INTRODUCTION = """# {title}: differentiate your own cell
 
-This assignment was made for **{student}**. Your cell is a relative of the LSTM, and your
-classmates have other ones. One step takes an input $x$, a hidden state $h$ and a cell $c$ to a
-new hidden state $h'$ and a new cell $c'$:
+{whose} Your cell is a relative of the LSTM, and your classmates have other ones."""
 
-$$
-\begin{{aligned}}
-{equations}
-\end{{aligned}}
-$$
+FOR_ONE = """import numpy as np
 
-$[x, h]$ joins two arrays side by side, $\odot$ multiplies element by element, and $\sigma$,
-$\phi$ and $\psi$ apply to each element. $x$ is shaped (batch, input), and the states are shaped
-(batch, hidden). `parameters` is a dict:
+from rnn_teach.coursework import Lesson
 
-| symbol | key | shape |
-| --- | --- | --- |
-{table}
+lesson = Lesson("{key}")"""
 
-Run each check as often as you like: the same check gives your mark. Hand in this file."""
+FOR_ALL = """import numpy as np
+
+from rnn_teach.coursework.variants.statement import own_cell
+
+STUDENT_ID = ""  # Type your id between the quotation marks, and run this cell.
+
+lesson = own_cell("{title}", STUDENT_ID)"""
 
 STEP = '''def cell_step(parameters, x, hidden, cell):
     """Return (new_hidden, new_cell)."""
@@ -45,38 +42,33 @@ PULLBACK = '''def cell_pullback(parameters, x, hidden, cell, d_new_hidden, d_new
     ### BEGIN SOLUTION
     ### END SOLUTION'''
 
+BEFORE_YOU_SUBMIT = """## Before you hand it in
 
-def handout(title: str, student: str) -> NotebookNode:
-    key = variant_key(title, student)
-    variant = Variant.for_key(key)
-    introduction = INTRODUCTION.format(
-        title=title,
-        student=student,
-        equations=" \\\\\n".join(f"{left} &= {right}" for left, right in variant.equations()),
-        table="\n".join(parameter_rows(variant)),
-    )
-    setup = (
-        f'import numpy as np\n\nfrom rnn_teach.coursework import Lesson\n\nlesson = Lesson("{key}")'
-    )
+Choose **Kernel ▸ Restart Kernel and Run All Cells**, and read both checks. What passes then will
+pass when it is marked. An exercise that fails still earns a share of its points for each array
+that the check calls "already right". Then save this notebook, and hand in its `.ipynb` file."""
+
+
+def handout(title: str, student: str = "") -> NotebookNode:
+    """One student's notebook or, without `student`, the one in which each enters their id."""
+    key = str(VariantKey(title, student))
+    whose = f"This assignment was made for **{student}**."
+    introduction = INTRODUCTION.format(title=title, whose=whose)
     cells = [
-        new_markdown_cell(introduction),
-        new_code_cell(setup),
+        new_markdown_cell(f"{introduction}\n\n{statement(key)}"),
+        new_code_cell(FOR_ONE.format(key=key)),
         new_markdown_cell("## 1. The step (2 points)\n\nWrite the equations in NumPy."),
         new_code_cell(STEP),
         new_code_cell("lesson.check(cell_step)"),
         new_markdown_cell(PULLBACK_TASK),
         new_code_cell(PULLBACK),
         new_code_cell("lesson.check(cell_pullback)"),
+        new_markdown_cell(BEFORE_YOU_SUBMIT),
     ]
-    return learner_copy(new_notebook(cells=cells))
-
-
-def parameter_rows(variant: Variant) -> list[str]:
-    rows = []
-    for name in [*variant.gates, "candidate"]:
-        letter = GATES.get(name, "g")
-        rows.append(f'| $W_{letter}$ | `"{name}_weight"` | (input + hidden, hidden) |')
-        rows.append(f'| $b_{letter}$ | `"{name}_bias"` | (hidden,) |')
-        if name in variant.peepholes:
-            rows.append(f'| $p_{letter}$ | `"{name}_peephole"` | (hidden,) |')
-    return rows
+    notebook = learner_copy(new_notebook(cells=cells))
+    if not student:
+        whose = "Enter your student id below to see your equations."
+        notebook.cells[0].source = INTRODUCTION.format(title=title, whose=whose)
+        notebook.cells[1].source = FOR_ALL.format(title=title)
+        notebook.metadata.rnn_teach.cells = {cell.id: digest(cell) for cell in notebook.cells}
+    return notebook
