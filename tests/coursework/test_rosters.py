@@ -13,7 +13,7 @@ WITH_IDS = [("Ada King", "007"), ("Zoë Li", "7")]
     ("text", "expected"),
     [
         ("\ufeffAda King\r\n\r\nZoe\u0308 Li \r\n", NAMES),
-        ("Name\nAda King\nZoë Li", NAMES),
+        ("Name\n---\nAda\xa0King\nZoë Li", NAMES),
         ('"King, Ada"\nLi, Zoë, Jr.', [("King, Ada", ""), ("Li, Zoë, Jr.", "")]),
         ("Ada King, 007\nZoë Li, 7", WITH_IDS),
         ("Name,Email\nAda King,a@example.org", [("Ada King", "a@example.org")]),

@@ -22,17 +22,17 @@ def read_text(path: Path) -> str:
         text = "\0"
     if "\0" in text:
         raise CourseworkError(f'{path} is not UTF-8 text. Save it as "CSV UTF-8".')
-    return unicodedata.normalize("NFC", text)
+    return unicodedata.normalize("NFC", text).replace("\xa0", " ")
 
 
 def split_rows(text: str, delimiter: str, path: Path) -> list[Row]:
-    """The rows that are not empty, with no space around any cell."""
+    """The rows that have a letter or digit, with no space around any cell."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [[cell.strip().strip("\u200b\ufeff") for cell in row] for row in reader]
     except csv.Error as error:
         raise CourseworkError(f"Line {reader.line_num} of {path} is not CSV: {error}.") from None
-    return [row for row in rows if any(row)]
+    return [row for row in rows if any(c.isalnum() for c in "".join(row))]
 
 
 def find_table(text: str, is_heading: Callable[[Row], bool], path: Path) -> list[Row] | None:

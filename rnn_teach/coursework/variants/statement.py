@@ -2,7 +2,6 @@
 
 from IPython.display import display
 
-from rnn_teach.coursework.errors import CourseworkError
 from rnn_teach.coursework.lesson import Lesson
 from rnn_teach.coursework.variants.cell import LETTERS, Variant
 from rnn_teach.coursework.variants.keys import VariantKey, plain_id
@@ -25,17 +24,13 @@ $\phi$ and $\psi$ apply to each element. $x$ is shaped (batch, input), and the s
 {table}"""
 
 
-class MissingId(CourseworkError):
-    def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of a traceback."""
-        return [str(self)]
-
-
 def own_cell(title: str, student_id: str | int) -> Lesson:
     """Show the equations that belong to this id, and return the lesson that checks them."""
     student = plain_id(str(student_id))
     if not student:
-        raise MissingId("Type your student id between the quotation marks, and run the cell again.")
+        raise ValueError(
+            "Type your student id between the quotation marks, and run the cell again."
+        )
     key = str(VariantKey(title, student))
     heading = f"**This is the cell for the id `{student}`.** Check the id before you start."
     text = f"{heading}\n\n{statement(key)}"
