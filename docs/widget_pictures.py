@@ -50,7 +50,7 @@ PICTURES = {
     "bptt_stepper": """
         inputs, targets = rt.random_normal((4, 2), seed=1), rt.random_normal((4, 3), seed=2)
         widget = bptt_stepper(rt.BasicRNNCell(2, 3, seed=0), inputs, targets)
-        widget.move(operation=30)
+        widget.move(operation=34)
         widget
     """,
     "pullback_debugger": """

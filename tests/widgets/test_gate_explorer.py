@@ -157,3 +157,13 @@ def test_a_clamp_and_the_loss_keep_their_steps_while_the_input_is_typed_again():
         widget.controls["input"].value = TEXT[:length]
     is_shut = widget.numbers.values["forget"][:, 0].max(axis=1) == 0
     assert (np.flatnonzero(is_shut).tolist(), widget.numbers.step) == ([3, 4, 5], 7)
+
+
+def test_a_large_picture_sends_the_circuit_of_one_unit_at_a_time(monkeypatch):
+    whole = gate_explorer(rt.LSTM(3, 40, seed=0), X)
+    monkeypatch.setattr("rnn_widgets.gates.picture.ALL_UNITS_AT_ONCE", 100)
+    by_unit = gate_explorer(rt.LSTM(3, 40, seed=0), X)
+    for widget in (whole, by_unit):
+        widget.move(time=7, unit=33)
+    assert texts(by_unit) == texts(whole)
+    assert len(by_unit.painter.scene["arrays"]) < len(whole.painter.scene["arrays"])

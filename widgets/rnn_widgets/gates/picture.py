@@ -19,6 +19,8 @@ from rnn_widgets.kit.style import MUTED
 from rnn_widgets.sequences import FOLLOWED, Example
 
 GUESSES, NUMBERS_IN_VIEW = 5, 9
+# Past this many steps × units, the browser is sent the circuit's numbers for one unit at a time.
+ALL_UNITS_AT_ONCE = 2**18
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,6 @@ def draw(
     in_view = [name for name in taps if name in view.taps or held[name]]
     is_roomy = len(in_view) + bool(view.gradient_of) <= 4
     rows = Rows(circuits.HEIGHT + 46, example.steps, units, tokens, view.zoomed_out, is_roomy)
-    _headings(rows, layer.reverse)
 
     rows.label(8 if tokens else rows.heat_height / 2, "model input", bold=True)
     if tokens:
@@ -105,6 +106,12 @@ def draw(
 
     in_circuit = {name: scales[name] for name in taps if values[name].shape[1] in (1, units)}
     reads = names if names and not layer.depth else f"{layer.inputs[0, 0].size} numbers"
+    start = {"time": (length - 1) // 2, "unit": int(np.argmax(interest)), **view.positions}
+    unit: Any = By(np.arange(units), "unit")
+    if is_large := example.steps * units > ALL_UNITS_AT_ONCE:
+        unit = min(start["unit"], units - 1)
+        values = {name: wire[:, [min(unit, wire.shape[1] - 1)]] for name, wire in values.items()}
+    _headings(rows, unit, layer.reverse)
     diagram = circuits.circuit(layer.cell, values, in_circuit, reads)
     panels = [
         Panel(
@@ -114,27 +121,29 @@ def draw(
         Panel(0, 0, kit.WIDTH, rows.top, rows.labels),
     ]
     hint = "Dashes: unclamped." if clamps else "Click to pick."
-    start = {"time": (length - 1) // 2, "unit": int(np.argmax(interest)), **view.positions}
     cursors = [
         Cursor("time", example.steps, label="step", start=start["time"], play=5, keys="horizontal"),
         Cursor(
-            "unit", units, start=start["unit"], keys="vertical", redraws=view.clamp_follows_unit
+            "unit",
+            units,
+            start=start["unit"],
+            keys="vertical",
+            redraws=is_large or view.clamp_follows_unit,
         ),
     ]
     caption = f"Each stripe is one unit through time; each line is the picked unit. {hint}"
     return kit.Scene(rows.top, panels, caption, cursors, numbers=trace)
 
 
-def _headings(rows: Rows, reverse: bool) -> None:
-    unit = By(np.arange(rows.units), "unit")
+def _headings(rows: Rows, unit: int | By, reverse: bool) -> None:
     through = "Through time" + ", read from right to left" * reverse
     rows.labels += [
         Text(2, 8, unit, template="Inside unit {}, at this step", anchor="start", bold=True),
-        Text(2, rows.top - 11, through, anchor="start", bold=True),
+        Text(2, rows.first - 11, through, anchor="start", bold=True),
     ]
     if rows.unit.page:
         pages = [f"units {first} to {last} of {rows.units}" for first, last in rows.units_in_view]
-        rows.note(LEFT + WIDTH, rows.top - 11, By(pages, "unit"), anchor="end")
+        rows.note(LEFT + WIDTH, rows.first - 11, By(pages, "unit"), anchor="end")
 
 
 def _outputs(rows: Rows, outputs: np.ndarray, free: np.ndarray | None) -> None:

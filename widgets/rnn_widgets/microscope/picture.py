@@ -145,13 +145,14 @@ def draw(reading: Reading, view: View, time: int | None) -> kit.Scene:
         top += prediction.HEIGHT
         caption += " Point at a token to see the prediction made there, and click to pin it."
     numbers = {
-        "trace": reading.trace,
         "logits": reading.logits,
         "surprise": reading.surprise if reading.is_language_model else None,
         "dependence": dependence,
         "ranking": ranking,
     }
-    return kit.Scene(top, panels, caption, cursors, numbers)
+    return kit.Scene(
+        top, panels, caption, cursors, lambda: {"trace": reading.trace_with_gradients, **numbers}
+    )
 
 
 def _letters(page: Page) -> Text:

@@ -45,9 +45,9 @@ class Reading:
         self.tokens = [str(vocabulary.tokens[i]) for i in self.ids]
         self.text = self.example.as_text() or ""
         self.separator = " " * (self.text != "".join(self.tokens))
-        self.trace = self.example.trace(model)
+        self.trace = self.example.trace(model, gradients=False)
         self.pages = paginate(self.tokens, self.separator)
-        self.has_gradient = next(iter(self.trace.layers.values())).input_gradients is not None
+        self.has_gradient = next(iter(self.trace.layers.values())).inputs.dtype.kind == "f"
         self.can_step = steppable_parts(model) is not None and self.trace.step is not None
 
         # A model with one output for the whole text is shown with that output at every step.
@@ -69,6 +69,11 @@ class Reading:
         """A layer's taps as (time, units). A cell has no bound, so it also comes squashed."""
         found = one_sequence(self.trace.layers[layer].values, 0)
         return found | ({"tanh(cell)": np.tanh(found["cell"])} if "cell" in found else {})
+
+    @cached_property
+    def trace_with_gradients(self) -> rt.Trace:
+        """For the user's own analysis. The picture needs none of them."""
+        return self.example.trace(self.model)
 
     @cached_property
     def surprise(self) -> np.ndarray:

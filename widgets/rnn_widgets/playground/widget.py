@@ -163,6 +163,7 @@ class Playground(kit.Explorer):
 
     def _begin(self, entry: Entry, learning_rate: float | None = None) -> None:
         self._session.start(entry, self._steps.value, learning_rate)
+        self._list_rows()
         self.refresh()
         self.work(lambda: self._train_for(TURN))
 

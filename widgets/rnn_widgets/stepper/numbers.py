@@ -1,6 +1,7 @@
 """An operation's operands and results, as small tables side by side. Units run down the page."""
 
 import ast
+import functools
 from dataclasses import dataclass
 
 import numpy as np
@@ -92,7 +93,8 @@ def _laid_out(tables: list[Table]) -> tuple[list[tuple], list[tuple]]:
     cells, heads, left = [], [], LEFT + 8.0
     for table in tables:
         middle, (rows, columns) = left + table.width / 2, table.values.shape
-        for (row, column), value in np.ndenumerate(table.values):
+        for i, value in enumerate(table.values.ravel().tolist()):
+            row, column = divmod(i, columns)
             x, y = (
                 middle + CELL_WIDTH * (column - (columns - 1) / 2),
                 TOP + CELL_HEIGHT * (row + 0.5),
@@ -153,6 +155,7 @@ def _tables(story: Story, operation: Operation, page: range) -> list[Table]:
         del arrays[(droppable or [-1])[-1]]
 
 
+@functools.lru_cache(maxsize=1024)
 def _sign(expression: str, operands: int) -> str:
     """The operator, if the expression is just two arrays with one between them."""
     node = ast.parse(expression or "0", mode="eval").body

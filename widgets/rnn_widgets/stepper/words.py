@@ -6,12 +6,13 @@ for. In it, {t} and {p} are the subscripts of this step and the one before.
 """
 
 import ast
+import functools
 import re
 import textwrap
 from typing import NamedTuple
 
 from rnn_teach.inspection.stepper.operations import FORWARD_KINDS, Operation
-from rnn_widgets.kit.style import ALARM, GRADIENT, INK
+from rnn_widgets.kit.style import ALARM, GRADIENT, INK, shortened
 from rnn_widgets.stepper.story import Story
 
 
@@ -136,10 +137,15 @@ def tell(story: Story, operation: Operation) -> Words:
     equation = equation or as_mathematics(f"{names} = {statement.expression}")
     return Words(
         f"{'Forward' if is_forward else 'Backward'}, step {story.position(t)}: {heading}{mark}",
-        textwrap.shorten(equation, 160, placeholder=" …"),
-        [*textwrap.wrap(sentence, 112), "", ""][:2],
+        shortened(equation, 160),
+        _two_lines(sentence),
         color,
     )
+
+
+@functools.lru_cache(maxsize=1024)
+def _two_lines(sentence: str) -> list[str]:
+    return [*textwrap.wrap(sentence, 112), "", ""][:2]
 
 
 class _WithoutTaps(ast.NodeTransformer):
@@ -160,6 +166,7 @@ SPELLINGS = {
 }
 
 
+@functools.lru_cache(maxsize=1024)  # Every step runs the same lines.
 def as_mathematics(assignment: str) -> str:
     """
     >>> as_mathematics("d_total = d_hidden * (1 - rt.tap('h', xp.tanh(a)) ** 2)")

@@ -75,6 +75,12 @@ const IS_NARROW = /^[ -\u02ff\u0370-\u0482\u2000-\u22ff␣█]{2,}$/; // each le
 const fonts = {};
 const fontOf = (group, mark) => (fonts[mark.mono] ||= getComputedStyle(group).fontFamily);
 
+let rulerFont;
+function widthOf(text, font) {
+  if (font !== rulerFont) RULER.font = rulerFont = font; // Setting a font is slow too.
+  return RULER.measureText(text).width;
+}
+
 /** How wide a text can be before a side of the picture would cut it off. */
 function roomInScene({ anchor, upright }, x, { width }) {
   const room = { start: width - x, middle: 2 * Math.min(x, width - x), end: x }[anchor];
@@ -173,8 +179,8 @@ const PAINTERS = {
       const room = Math.min(fields.room.at(i) ?? Infinity, roomInScene(mark, at[0], scene));
       let narrowing = mark.size / size;
       if (text.length * mark.size > room) {
-        RULER.font = `${weight} ${mark.size}px ${fontOf(group, mark)}`;
-        narrowing *= Math.min(1, room / RULER.measureText(text).width);
+        const font = `${weight} ${mark.size}px ${fontOf(group, mark)}`;
+        narrowing *= Math.min(1, room / widthOf(text, font));
       }
       const turn = mark.upright ? " rotate(-90)" : "";
       return {
