@@ -70,7 +70,8 @@ def test_keys_pressed_in_a_widget_leave_the_notebook_alone_but_save_and_run_it(l
     lab.command("notebook:delete-cell")  # Shift+Enter added it.
 
 
-def test_a_restart_and_a_return_show_the_last_picture_and_say_what_to_do(lab, shown):
+@pytest.mark.parametrize("ending", ["restartKernel", "shutdown"])
+def test_with_its_kernel_gone_it_shows_the_last_picture_and_says_what_to_do(lab, shown, ending):
     def saved_picture():
         return lab.cells()[0]["outputs"][-1]["data"]["image/png"]
 
@@ -89,7 +90,7 @@ def test_a_restart_and_a_return_show_the_last_picture_and_say_what_to_do(lab, sh
         arg=last,
     )
 
-    lab.page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+    lab.page.evaluate(f"jupyterapp.shell.currentWidget.sessionContext.{ending}()")
     expect(shown.root).to_contain_text("The kernel has stopped or restarted")
     assert shown.root.locator(".rnn-row").evaluate("row => row.inert")
     shown.move(time=5)

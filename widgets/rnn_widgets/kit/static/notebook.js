@@ -31,14 +31,16 @@ function joinNotebook(widget) {
   }
 }
 
-/** ipywidgets marks a widget whose kernel has gone with a class. */
-function watchKernel(widget, notice) {
-  const observer = new MutationObserver(() => {
-    const isGone = widget.classList.contains("jupyter-widgets-disconnected");
+/** After a restart ipywidgets marks the widget with a class. After a shutdown it does nothing. */
+function watchKernel(widget, notice, kernel) {
+  function check() {
+    const isGone = kernel?.isDisposed || widget.classList.contains("jupyter-widgets-disconnected");
     notice.textContent = isGone ? STOPPED : "";
     for (const row of widget.querySelectorAll(".rnn-row")) row.inert = isGone;
-  });
-  observer.observe(widget, { attributeFilter: ["class"] });
+  }
+  new MutationObserver(check).observe(widget, { attributeFilter: ["class"] });
+  kernel?.disposed?.connect(check);
+  return () => kernel?.disposed?.disconnect(check);
 }
 
 /** Redrawing the notebook's saved picture is slow, so Python is asked for that only after a pause

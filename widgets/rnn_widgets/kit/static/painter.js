@@ -185,20 +185,21 @@ function render({ model, el }) {
   takeTurn();
 
   // This first fires once the painter is on the page, beside its ipywidgets.
-  let widget = null;
+  let widget, stopWatching;
   const resizing = new ResizeObserver(() => {
     if (!picture.clientWidth) return;
     state.zoom = picture.clientWidth / state.scene.width;
     paint(state);
     if (widget || !(widget = root.closest(".rnn-widget"))) return;
     joinNotebook(widget);
-    watchKernel(widget, notice);
+    stopWatching = watchKernel(widget, notice, model.widget_manager?.kernel);
   });
   resizing.observe(picture);
   return () => {
     controls.forEach((control) => control.stop());
     resizing.disconnect();
     saver.stop();
+    stopWatching?.();
   };
 }
 
