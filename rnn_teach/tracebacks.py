@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import ast
+import linecache
 import sys
 import traceback
 from types import TracebackType
@@ -21,13 +23,44 @@ def shorten_in_notebooks() -> None:
         shell.set_custom_exc((Exception, KeyboardInterrupt), _show)
 
 
-def _show(shell: Any, kind: type, error: Exception, whole: TracebackType, tb_offset: Any) -> None:
+def _show(shell: Any, kind: type, error: BaseException, whole: TracebackType, tb_offset: Any) -> None:
     steps = list(_steps_of(whole))
     authors = [author_of_file(step.tb_frame.f_code.co_filename) for step in steps]
-    if "library" not in authors or "user" not in authors:
-        shell.showtraceback((kind, error, whole), tb_offset=tb_offset)
-        return
     own = [step for step, author in zip(steps, authors, strict=True) if author == "user"]
+    if own and isinstance(error, KeyboardInterrupt):
+        shell._showtraceback(kind, error, _where_interrupted(own))
+    elif own and "library" in authors:
+        _show_own_lines(shell, kind, error, own)
+    else:
+        shell.showtraceback((kind, error, whole), tb_offset=tb_offset)
+    sys.last_type, sys.last_value, sys.last_traceback = kind, error, whole
+    sys.last_exc = error  # type: ignore[attr-defined]
+
+
+def _where_interrupted(own: list[TracebackType]) -> list[str]:
+    code, number = own[-1].tb_frame.f_code, own[-1].tb_lineno
+    place = "the cell" if code.co_name == "<module>" else code.co_qualname
+    line = linecache.getline(code.co_filename, number or code.co_firstlineno).strip()
+    lines = [f"KeyboardInterrupt: you stopped {place} at the line", f"    {line}"]
+    if loops := [header for step in own for header in _while_loops_around(step)]:
+        lines += ["It was inside this loop. Does its condition ever become false?", loops[-1]]
+    return lines
+
+
+def _while_loops_around(step: TracebackType) -> list[str]:
+    try:
+        whole = ast.parse("".join(linecache.getlines(step.tb_frame.f_code.co_filename)))
+    except SyntaxError:
+        return []
+    return [
+        f"    while {ast.unparse(node.test)}:"
+        for node in ast.walk(whole)
+        if isinstance(node, ast.While)
+        and node.lineno <= (step.tb_lineno or 0) <= (node.end_lineno or 0)
+    ]
+
+
+def _show_own_lines(shell: Any, kind: type, error: BaseException, own: list[TracebackType]) -> None:
     own[1 : max(1, len(own) + 1 - MOST_FRAMES)] = []  # The first and the last ones say the most.
     message = (
         in_plain_words(error) or "".join(traceback.format_exception_only(error)).partition(": ")[2]
@@ -37,8 +70,6 @@ def _show(shell: Any, kind: type, error: Exception, whole: TracebackType, tb_off
     shell.showtraceback(
         (type(shown), shown.with_traceback(_chained(own)), _chained(own)), tb_offset=0
     )
-    sys.last_type, sys.last_value, sys.last_traceback = kind, error, whole
-    sys.last_exc = error  # type: ignore[attr-defined]
 
 
 def _steps_of(step: TracebackType | None) -> Any:

@@ -17,6 +17,9 @@ from rnn_teach.coursework.by_hand import Watch
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.draw import Draw
 from rnn_teach.coursework.parts import Parts, WrongForm, is_unchanged, name_parts
+from rnn_teach.shape_errors import in_plain_words
+
+OWN_STUB = "Replace the line `raise NotImplementedError()` with your code, and run both cells."
 
 
 @dataclass
@@ -81,7 +84,8 @@ class Trials:
             if isinstance(error, NotImplementedError) and is_stub:
                 attempt.unwritten = describe_stub(function, self.exercise.name)
             where = f"\nin {function}, at the line\n    {line}" if line else ""
-            outcome = Outcome(error=f"It raised {type(error).__name__}: {error}{where}")
+            told = (line and in_plain_words(error)) or f"{error}{where}"
+            outcome = Outcome(error=f"It raised {type(error).__name__}: {told}")
         for name, original in self.inputs(trial).items():
             if name not in attempt.changed and not is_unchanged(inputs[name], original):
                 attempt.changed.append(name)
@@ -130,5 +134,5 @@ def last_own_line(error: BaseException, solution: Callable[..., Any]) -> tuple[s
 
 def describe_stub(function: str, exercise: str) -> str:
     if function.split(".")[0] == exercise:
-        return "Replace the line `raise NotImplementedError()` with your code, and run both cells."
+        return OWN_STUB
     return f"It calls {function}, which still has its line `raise NotImplementedError()`."

@@ -10,7 +10,7 @@ from rnn_teach.coursework.attempt import Attempt, Outcome, Trials
 from rnn_teach.coursework.declaring import Exercise
 from rnn_teach.coursework.parts import Parts
 from rnn_teach.coursework.planting import CannotPlant
-from rnn_teach.inspection.checks.comparison import Comparison, compare
+from rnn_teach.inspection.checks.comparison import Comparison, Part, compare
 
 CHANGED_IN_PLACE = "argument changed in place"
 MOST_MISTAKES_AT_ONCE = 2
@@ -111,20 +111,34 @@ def recognise(trials: Trials, outcomes: list[Outcome]) -> tuple[str, ...]:
     if not any(np.isfinite(a).any() for outcome in outcomes for a in outcome.parts.values()):
         return ()
 
-    def explains(slips: tuple[str, ...]) -> bool:
+    def explains(slips: tuple[str, ...], *, partly: bool = False) -> bool:
         try:
             planted = exercise.planted(*slips)
         except CannotPlant:  # two mistakes that rewrite the same code
             return False
-        return all(
-            is_same(exercise, outcome, trials.outcome(planted, trial, Attempt()))
-            for trial, outcome in enumerate(outcomes)
-        )
+        for trial, outcome in enumerate(outcomes):
+            theirs = trials.outcome(planted, trial, Attempt())
+            if partly and not (outcome.error or theirs.error):
+                theirs.parts |= right_parts(trials, outcome, trial)
+            if not is_same(exercise, outcome, theirs):
+                return False
+        return True
 
     for count in range(1, MOST_MISTAKES_AT_ONCE + 1):
         if fitting := list(filter(explains, itertools.combinations(exercise.slips, count))):
             return fitting[0] if len(fitting) == 1 else ()
-    return ()
+    # A mistake may be made in only some of the results, such as `=` for `+=` on the bias alone.
+    fitting = [(slip,) for slip in exercise.slips if explains((slip,), partly=True)]
+    return fitting[0] if len(fitting) == 1 and not exercise.symptoms else ()
+
+
+def right_parts(trials: Trials, outcome: Outcome, trial: int) -> Parts:
+    expected = trials.expected(trial)
+    return {
+        name: part
+        for name, part in outcome.parts.items()
+        if compare_parts(trials.exercise, {name: part}, {name: expected[name]}).matches
+    }
 
 
 def explain(exercise: Exercise, slip: str) -> str:
@@ -138,12 +152,27 @@ def localise(comparisons: list[Comparison]) -> list[str]:
     names = [part.name for part in comparisons[0].parts]
     lines = []
     if first := next((c.first_difference for c in comparisons if not c.matches), None):
-        lines.append(f"First difference: {first.name} {first.problem}.")
+        lines.append(f"First difference: {first.name} {difference(first)}.")
         if others := [name for name in names if name in wrong and name != first.name]:
             lines.append(f"Also different: {', '.join(others)}.")
     if right := [name for name in names if name not in wrong]:
         lines.append(f"Already right: {', '.join(right)}.")
     return lines
+
+
+def difference(part: Part) -> str:
+    """Two numbers side by side say more than a percentage."""
+    actual, expected = part.actual, part.expected
+    if actual is None or actual.shape != expected.shape or not np.isfinite(actual).all():
+        return part.problem
+    when = ""
+    if part.step is not None:
+        when = " at step " + part.problem.partition(" at step ")[2]
+        actual, expected = actual[part.step], expected[part.step]
+    worst = np.argmax(np.abs(actual - expected))
+    yours, right = (float(np.ravel(array)[worst]) for array in (actual, expected))
+    digits = next((n for n in range(3, 17) if f"{yours:.{n}g}" != f"{right:.{n}g}"), 17)
+    return f"has {yours:,.{digits + 1}g} in place of {right:,.{digits + 1}g}{when}"
 
 
 def describe_inputs(trials: Trials, outcomes: list[Outcome]) -> str:

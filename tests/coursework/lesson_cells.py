@@ -20,11 +20,16 @@ def run_cells(key, cell_ids, edits=(), **answers):
         sources[cell_id] = sources[cell_id].replace(old, new, 1)
 
     variables = {"__name__": "__main__"}
-    for cell_id, source in sources.items():
-        # Like a kernel, keep the source where tracebacks and the stepper look for it.
-        name = f"<{cell_id} {hash(source)}>"
-        linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
-        exec(compile(source, name, "exec"), variables)
+    for source in sources.values():
+        run_source(source, variables)
+    return variables
+
+
+def run_source(source, variables):
+    # Like a kernel, keep the source where tracebacks and the stepper look for it.
+    name = f"<cell {hash(source)}>"
+    linecache.cache[name] = len(source), None, source.splitlines(keepends=True), name
+    exec(compile(source, name, "exec"), variables)
     return variables
 
 

@@ -157,7 +157,7 @@ def writing_inputs(draw: Draw) -> dict[str, Any]:
         "step": step,
         "prompt": draw.integers(50, "prompt"),
         "length": draw.size("time"),
-        "choose": lambda logits: int(np.argmax(logits)),
+        "choose": lambda logits: int(np.argsort(logits)[-2]),  # so that argmax will not do
     }
 
 

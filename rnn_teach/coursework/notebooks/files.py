@@ -9,18 +9,12 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-import rnn_teach
+from rnn_teach.coursework.course import lesson_folder
 from rnn_teach.coursework.errors import CourseworkError
 from rnn_teach.storage.atomic import write_whole
 
 LARGEST_NOTEBOOK = 100_000_000  # bytes
 EARLIER_VERSIONS = "earlier versions"  # the folder in which an update keeps the old copy
-
-
-def lesson_folder() -> Path:
-    """The lessons are inside the installed package, and beside the package in a clone."""
-    package = Path(rnn_teach.__file__).parent
-    return package / "lessons" if (package / "lessons").is_dir() else package.parent / "lessons"
 
 
 def lesson_files(only: Sequence[str] = ()) -> list[Path]:

@@ -3,6 +3,10 @@
 from rnn_teach.coursework.planting import Mistake
 
 NEXT_TOKEN_BATCH = {
+    "positions returned": Mistake(
+        "These are places in the text. The batch needs the ids that are at those places.",
+        ("return inputs, targets", "return positions, positions + 1"),
+    ),
     "reshaped instead of swapped": Mistake(
         "The shape is right, but the sequences are scrambled: `reshape` keeps the order in which "
         "elements are stored, and it is that order which has to change.",

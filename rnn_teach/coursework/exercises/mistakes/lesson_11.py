@@ -102,6 +102,10 @@ GENERATE = {
         "Each step returns a new state. Keep it for the next.",
         ("logits, state = step(chosen", "logits, _ = step(chosen"),
     ),
+    "always the likeliest token": Mistake(
+        "How to pick a token is the caller's choice. Use the function that you are given.",
+        ("choose(logits)", "int(np.argmax(logits))"),
+    ),
     "choice not fed back": Mistake(
         "The token that you have just chosen is the next input.", ("step(chosen", "step(prompt[-1]")
     ),

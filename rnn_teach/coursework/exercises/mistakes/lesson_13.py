@@ -65,6 +65,10 @@ FIND_FIXED_POINT = {
         "correction added or subtracted?",
         ("hidden + correction", "hidden - correction"),
     ),
+    "1 for the identity matrix": Mistake(
+        "NumPy subtracts from 1 in every entry, but I has ones only on its diagonal.",
+        ("identity - jacobian", "1 - jacobian"),
+    ),
     "identity missing": Mistake(
         "Moving the guess moves both F(h) and h itself.", ("identity - jacobian", "-jacobian")
     ),
