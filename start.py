@@ -1,6 +1,7 @@
 """Set up the course and open it. Needs Python 3.11 or newer, and nothing else.
 
-    python start.py                  open the lessons in JupyterLab
+    python start.py                  open the course in JupyterLab
+    python start.py --update         the same, after bringing in the lessons' corrections
     python start.py test [ARGS]      run the tests; ARGS go to pytest
     python start.py install [EXTRA]  only install, with extras such as jax or instructor
     python start.py COMMAND [ARGS]   any rnn-teach command, such as `lab FOLDER` or `grade FILE`

@@ -9,6 +9,7 @@ from rnn_teach.coursework.errors import CourseworkError
 from rnn_teach.coursework.notebooks.conventions import lesson_key
 from rnn_teach.coursework.notebooks.copies import add_missing
 from rnn_teach.coursework.notebooks.files import lesson_files, read_notebook
+from rnn_teach.coursework.notebooks.home import set_up
 from rnn_teach.coursework.notebooks.update import update
 from rnn_teach.storage.atomic import write_whole
 
@@ -19,7 +20,7 @@ def describe(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--update",
         action="store_true",
-        help="move your answers into the latest version of each lesson, keeping the old file",
+        help="bring in each lesson's corrections, keeping your work and the old file",
     )
     which = parser.add_mutually_exclusive_group()
     which.add_argument(
@@ -49,8 +50,17 @@ def run(options: Namespace) -> int:
             print(f"kept     {lesson.name} (already there)")
     for source in options.sources or []:
         add_exercise_file(source, folder)
+    if not options.sources and (waiting := set_up(folder, added)):
+        print(corrections_waiting(waiting))
     print(f"The lessons are in {folder}")
     return 0 if fine else 1
+
+
+def corrections_waiting(lessons: list[str]) -> str:
+    return (
+        f"Corrected lessons are waiting: {', '.join(lessons)}. To get them, run this command "
+        "again with --update. Your answers and your own cells are kept."
+    )
 
 
 def update_and_report(lesson: Path, path: Path) -> bool:
@@ -62,10 +72,13 @@ def update_and_report(lesson: Path, path: Path) -> bool:
     if updated is None:
         print(f"kept     {path.name} (up to date)")
         return True
-    carried, old = updated
-    print(f"updated  {path.name} (answers: {carried.answers}, added cells: {carried.own_cells})")
-    if carried.edits_left:
-        print(f"         Edits to the lesson's own cells ({carried.edits_left}) were not carried.")
+    changes, old = updated
+    kept = f"answers kept: {changes.answers}, other cells of yours kept: {changes.own_cells}"
+    print(f"updated  {path.name} ({kept})")
+    if changes.corrected:
+        print(f"         New or corrected cells: {changes.corrected}. Only those have no outputs.")
+    if changes.clashes:
+        print(f"         Corrected cells that you had edited: {changes.clashes}. Both are there.")
     print(f"         The old file is now {old.relative_to(path.parent)}")
     return True
 

@@ -80,6 +80,13 @@ def would_leak(cell: NotebookNode) -> CourseworkError:
     )
 
 
+def hand_out(lesson: Path, *, solutions: bool = False) -> NotebookNode:
+    """A learner's copy of the lesson in a file. It records its order too, for later updates."""
+    notebook = learner_copy(read_notebook(lesson), lesson.parent, solutions=solutions)
+    notebook.metadata.rnn_teach["order"] = [cell.id for cell in notebook.cells]
+    return notebook
+
+
 def add_missing(lessons: Iterable[Path], folder: Path, *, solutions: bool = False) -> list[Path]:
     """Copy into `folder` each lesson that is not there yet, and return the new files."""
     folder.mkdir(parents=True, exist_ok=True)
@@ -92,7 +99,6 @@ def add_missing(lessons: Iterable[Path], folder: Path, *, solutions: bool = Fals
                 "Name another folder for the copies."
             )
         if not os.path.lexists(target):
-            copy = learner_copy(read_notebook(lesson), lesson.parent, solutions=solutions)
-            write_notebook(copy, target)
+            write_notebook(hand_out(lesson, solutions=solutions), target)
             added.append(target)
     return added
