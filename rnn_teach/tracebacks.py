@@ -23,7 +23,9 @@ def shorten_in_notebooks() -> None:
         shell.set_custom_exc((Exception, KeyboardInterrupt), _show)
 
 
-def _show(shell: Any, kind: type, error: BaseException, whole: TracebackType, tb_offset: Any) -> None:
+def _show(
+    shell: Any, kind: type, error: BaseException, whole: TracebackType, tb_offset: Any
+) -> None:
     steps = list(_steps_of(whole))
     authors = [author_of_file(step.tb_frame.f_code.co_filename) for step in steps]
     own = [step for step, author in zip(steps, authors, strict=True) if author == "user"]

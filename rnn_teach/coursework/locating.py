@@ -91,10 +91,12 @@ def mending_edit(
 ) -> Edit | None:
     # Trials that the learner fails come first, so most edits are ruled out by one run. A second
     # seed keeps an edit from passing by luck.
-    cases = sorted(range(trials.exercise.cases), key=lambda t: is_right(trials, attempt.outcomes, t))
+    cases = sorted(
+        range(trials.exercise.cases), key=lambda t: is_right(trials, attempt.outcomes, t)
+    )
     other = Trials(trials.exercise, trials.seed + 1)
     runs = [(some, trial) for some in (trials, other) for trial in cases]
-    namespace = solution.__globals__ | {"_rt": rnn_teach}
+    namespace: dict[str, Any] = solution.__globals__ | {"_rt": rnn_teach}
     deadline = time.thread_time() + SECONDS
     with quietly():
         for edit in small_edits(function):

@@ -43,7 +43,9 @@ def small_edits(function: ast.FunctionDef) -> Iterator[Edit]:
     names += [n.id for n in nodes if isinstance(n, ast.Name) and isinstance(n.ctx, ast.Store)]
     names = list(dict.fromkeys(names))
     called = [node.func for node in nodes if isinstance(node, ast.Call)]
-    values = [n for n in nodes if isinstance(n, ast.expr) and n not in called and is_value(n, names)]
+    values = [
+        n for n in nodes if isinstance(n, ast.expr) and n not in called and is_value(n, names)
+    ]
     # A list that is put inside itself makes NumPy fill all the memory there is, in one call.
     names = [name for name in names if name not in set(containers(nodes))]
     for node in [function, *nodes]:

@@ -220,7 +220,7 @@ def test_use_gives_the_learners_solution_right_or_wrong_and_says_so(lesson, caps
     assert lesson.use(right) is right
     assert lesson.use(wrong) is wrong
     stand_in = lesson.use(define("loop_pullback", without_solutions(LOOP)))
-    assert stand_in is lesson.exercises["loop_pullback"].reference
+    assert stand_in.__wrapped__ is lesson.exercises["loop_pullback"].reference
     said = capsys.readouterr().out.splitlines()
     assert said[0] == "Using your loop_pullback."
     assert said[1].startswith("Using your loop_pullback. It fails")
@@ -231,7 +231,7 @@ def test_use_gives_the_learners_solution_right_or_wrong_and_says_so(lesson, caps
 @pytest.mark.parametrize("edit", [("weight.T", "weight"), ("x.T @ d_y", "d_y.T @ x")])
 def test_the_reference_stands_in_for_a_solution_that_nothing_could_run_on(lesson, capsys, edit):
     broken = define("product_pullback", PRODUCT.replace(*edit))
-    assert lesson.use(broken) is lesson.exercises["product_pullback"].reference
+    assert lesson.use(broken).__wrapped__ is lesson.exercises["product_pullback"].reference
     assert "since yours raises an error or returns the wrong shapes" in capsys.readouterr().out
 
 

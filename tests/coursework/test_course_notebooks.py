@@ -1,6 +1,10 @@
 """What must hold for every committed lesson. `rnn-teach refresh NOTEBOOK` mends most failures."""
 
+import ast
+import re
+
 import pytest
+from cell_order import hazards
 
 from rnn_teach.cli import main
 from rnn_teach.coursework import Lesson
@@ -29,6 +33,21 @@ def test_it_is_refreshed(path):
 
 
 @every_lesson
+def test_any_cell_may_be_run_again(path):
+    assert hazards(read_notebook(path)) == []
+
+
+@every_lesson
+def test_no_label_says_your_except_through_the_lesson(path):
+    for cell in code_cells(learner_copy(read_notebook(path))):
+        if "nbgrader" not in cell.metadata and "lesson.is_yours(" not in cell.source:
+            # An error that is caught was raised by the learner's code: the reference raises none.
+            tree = ast.parse(re.sub(r"except .*:\n +print.*", "except: pass", cell.source))
+            texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+            assert not re.search(r"(?i)\byours?\b", str(texts)), cell.source
+
+
+@every_lesson
 def test_it_has_three_exercises_with_hints(path):
     exercises = exercises_of(path).values()
     assert len(exercises) >= 3
@@ -51,3 +70,10 @@ def test_an_untouched_copy_runs_to_the_end(path, tmp_path):
     for cell in code_cells(notebook):
         if cell.metadata.get("nbgrader", {}).get("grade"):
             assert ": not attempted" in cell.outputs[-1].data["text/plain"]
+    said = [
+        output.get("data", {}).get("text/plain", "")
+        for c in code_cells(notebook)
+        for output in c.outputs
+    ]
+    assert any(text.startswith("This cell ran the reference") for text in said)
+    assert said[-1].startswith("0 of")

@@ -63,7 +63,7 @@ def test_solutions_and_only(source, tmp_path):
     init(tmp_path / "key", "--solutions", "--from", source)
     assert PRODUCT in sources(tmp_path / "key/sample.ipynb")
     assert init(tmp_path / "one", "--only", "0") == 0
-    assert [path.name for path in (tmp_path / "one").iterdir()] == [lesson_files()[0].name]
+    assert [path.name for path in (tmp_path / "one").glob("*.ipynb")] == [lesson_files()[0].name]
 
 
 def test_init_again_adds_what_is_missing_and_touches_nothing(tmp_path):
@@ -72,7 +72,7 @@ def test_init_again_adds_what_is_missing_and_touches_nothing(tmp_path):
     assert init(tmp_path, "--solutions") == 0
     before = contents(tmp_path)
     assert before[tmp_path / first.name] == b"not even a notebook"
-    assert len(before) == 1 + len(others)
+    assert sum(path.suffix == ".ipynb" for path in before) == 1 + len(others)
     assert init(tmp_path) == 0
     assert init(tmp_path, "--update") == 1
     assert contents(tmp_path) == before
@@ -128,10 +128,10 @@ def test_update_carries_the_learners_work_and_keeps_the_old_file(source, copy, c
     assert init(copy.parent, "--update", "--from", source) == 0
     new = sources(copy)
     assert new[:4] == ["# Corrected", sample_lesson.SETUP, "def mine(x): ...", MINE]
-    assert new[-2:] == [sample_lesson.EXPERIMENT, "My notes"]
+    assert new[-2:] == [sample_lesson.EXPERIMENT + "\nprint('exploring')", "My notes"]
     assert cell_defining(read_notebook(copy), "clip").source.endswith("# corrected too")
     assert (copy.parent / "earlier versions/sample.ipynb").read_bytes() == old
-    assert "own cells (1) were not carried" in capsys.readouterr().out
+    assert "answers kept: 1, other cells of yours kept: 3" in capsys.readouterr().out
 
     # A second correction, this time of the exercise that was answered.
     correct(source, lambda nb: answer(nb, product_pullback=PRODUCT.replace("d_y):", "d_y, /):")))

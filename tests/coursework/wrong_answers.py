@@ -8,7 +8,7 @@ import textwrap
 import tomllib
 from pathlib import Path
 
-from lesson_cells import run_source
+from lesson_cells import run_cells, run_source
 
 from rnn_teach.coursework.notebooks.conventions import code_cells
 from rnn_teach.coursework.notebooks.files import lesson_files, read_notebook
@@ -16,19 +16,23 @@ from rnn_teach.coursework.notebooks.files import lesson_files, read_notebook
 ANSWERS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 
 
-def variables_before(key, name):
-    """The lesson's imports and definitions above an exercise, without its experiments."""
-    opening, *cells = code_cells(read_notebook(*lesson_files([key])))
-    variables = run_source(opening.source, {"__name__": "__main__"})
-    for cell in cells:
+def definitions_before(key, name):
+    """The lesson's definitions above an exercise, without its experiments."""
+    for cell in code_cells(read_notebook(*lesson_files([key]))):
         for statement in ast.parse(cell.source).body:
             code = ast.get_source_segment(cell.source, statement)
             if code.startswith(f"def {name}("):
-                return variables
+                return
             if code.startswith("def ") or "= namedtuple(" in code:
-                with contextlib.suppress(NameError):  # a default that an experiment makes
-                    run_source(code, variables)
-    raise LookupError(name)
+                yield code
+
+
+def variables_before(key, name):
+    variables = run_cells(key, ["imports"])
+    for code in definitions_before(key, name):
+        with contextlib.suppress(NameError):  # a default that an experiment makes
+            run_source(code, variables)
+    return variables
 
 
 def message_for(name, edit=("", ""), seed=0):

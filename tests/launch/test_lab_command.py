@@ -50,12 +50,16 @@ def ask(address, path, *, token=True):
         return json.load(response)
 
 
-def test_it_serves_the_learners_copies_and_points_at_the_first(lab):
+def test_it_serves_the_learners_copies_and_points_at_the_start_page(lab):
     _, address, folder = lab
     names = [path.name for path in lesson_files()]
-    assert sorted(path.name for path in folder.iterdir()) == names
-    assert sorted(item["name"] for item in ask(address, "/api/contents")["content"]) == names
-    assert address.path == f"/lab/tree/{names[0]}"
+    assert sorted(path.name for path in folder.glob("*.ipynb")) == names
+    served = sorted(item["name"] for item in ask(address, "/api/contents")["content"])
+    assert served == [*names, "START_HERE.md", "course-manual"]
+    assert address.path == "/lab/tree/START_HERE.md"
+    settings = ask(address, "/lab/api/settings/@jupyterlab/docmanager-extension:plugin")
+    viewers = settings["schema"]["properties"]["defaultViewers"]["default"]
+    assert viewers["markdown"] == "Markdown Preview"
 
 
 def test_it_listens_on_loopback_and_demands_a_token(lab):

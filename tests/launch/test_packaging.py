@@ -23,6 +23,8 @@ def test_the_wheel_has_the_lessons_and_every_file_of_both_packages(tmp_path):
     (wheel,) = WheelBuilder(str(PROJECT)).build(directory=str(tmp_path), versions=["standard"])
     expected = {f"rnn_teach/lessons/{path.name}" for path in lesson_files()}
     assert expected
+    expected |= {"rnn_teach/lessons/START_HERE.md", "rnn_teach/cli/lab_settings/overrides.json"}
+    expected |= {f"rnn_teach/docs/{path.name}" for path in PROJECT.glob("docs/*.md")}
     for package in [PROJECT / "rnn_teach", PROJECT / "widgets/rnn_widgets"]:
         files = [path for path in package.rglob("*.*") if path.suffix in (".py", ".js", ".css")]
         expected |= {path.relative_to(package.parent).as_posix() for path in files}

@@ -29,10 +29,14 @@ def set_up(folder: Path, fresh: Collection[Path]) -> list[str]:
         try:
             notebook = read_notebook(path)
             is_outdated = path not in fresh and corrected_copy(lesson, notebook) is not None
-            states = stored_verdicts(notebook) | {n: s for n, s in states.items() if s != NOT_CHECKED}
+            states = stored_verdicts(notebook) | {
+                n: s for n, s in states.items() if s != NOT_CHECKED
+            }
         except (CourseworkError, OSError):  # One damaged lesson must not keep the others shut.
             is_outdated = False
-        names = [str(grade_id(cell)) for cell in code_cells(read_notebook(lesson)) if is_answer(cell)]
+        names = [
+            str(grade_id(cell)) for cell in code_cells(read_notebook(lesson)) if is_answer(cell)
+        ]
         states = {name: states.get(name, NOT_CHECKED) for name in names}
         write_progress(folder, key, Progress(states, is_outdated))
         waiting += [key] * is_outdated

@@ -61,7 +61,9 @@ def successors(
     pair(others, lambda p, cell: cells[p].get("id") == cell.id and not texts)
     mine = [digests[new[found[p]].id] if p in found else digest(c) for p, c in enumerate(cells)]
     in_order = difflib.SequenceMatcher(None, mine, list(digests.values()), autojunk=False)
-    aligned = {p + k: new[n + k] for p, n, size in in_order.get_matching_blocks() for k in range(size)}
+    aligned = {
+        p + k: new[n + k] for p, n, size in in_order.get_matching_blocks() for k in range(size)
+    }
     pair(others, lambda p, cell: aligned.get(p) is cell)
     pair(reversed(others), lambda p, cell: is_answer(cell) and defines(cells[p], grade_id(cell)))
     return found
