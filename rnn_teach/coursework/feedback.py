@@ -56,7 +56,7 @@ def feedback_on(
             cure = f"With the reference {names} it passes. Correct yours, then check this again."
             return Feedback(f"right, but waiting for {names}", [*blame, cure])
         is_open = verdict.status is Status.FAILED and not (verdict.mistakes or attempt.refused)
-        place = locate(trials, attempt, own) if is_open else ""
+        place = locate(trials, attempt, own, search=is_open)
     if faulty:
         blame.append("It also has a fault of its own:")
     return Feedback(Status.FAILED, [*blame, place, verdict.diagnosis])

@@ -35,8 +35,8 @@ class Runaway(BaseException):
     """An edit may have made a loop endless, or an array or a text grow at every step."""
 
 
-def locate(trials: Trials, attempt: Attempt, solution: Solution) -> str:
-    """Where the fault is, or "" if that cannot be told."""
+def locate(trials: Trials, attempt: Attempt, solution: Solution, *, search: bool) -> str:
+    """Where the fault is, or "" if that cannot be told. Unless `search`, it only reads the code."""
     if not isinstance(solution, FunctionType):
         return ""
     try:
@@ -52,7 +52,7 @@ def locate(trials: Trials, attempt: Attempt, solution: Solution) -> str:
             f"because of how far this line is indented:\n{marked(source, statement)}"
         )
     imports = any(isinstance(node, ast.Import | ast.ImportFrom) for node in ast.walk(function))
-    if imports or not all(map(only_calculates, globals_used(solution))):
+    if not search or imports or not all(map(only_calculates, globals_used(solution))):
         return ""  # Running it thousands of times might draw pictures, or change the user's data.
     if edit := mending_edit(trials, attempt, solution, source, function):
         return f"One small change here makes it pass. {edit.question}\n{marked(source, edit.node)}"
@@ -72,7 +72,8 @@ def return_inside_loop(function: ast.FunctionDef) -> ast.stmt | None:
     for loop in ast.walk(function):
         if not isinstance(loop, ast.For | ast.While):
             continue
-        can_go_round = any(isinstance(node, ast.Continue) for node in ast.walk(loop))
+        own = (s for s in loop.body if not isinstance(s, ast.For | ast.While))
+        can_go_round = any(isinstance(node, ast.Continue) for s in own for node in ast.walk(s))
         if isinstance(loop.body[-1], ast.Return) and not can_go_round:
             return loop.body[-1]
     return None

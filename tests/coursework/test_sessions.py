@@ -82,15 +82,17 @@ def label(name):
 def test_every_exercise_is_told_the_truth(kernel, key):
     kernel.open(key)
     for name in [name for name in ANSWERS if ANSWERS[name]["lesson"] == key]:
-        kernel.run(*(code for code in definitions_before(key, name) if not is_an_answer(code)), "")
+        kernel.run(
+            *(code for code in definitions_before(key, name) if not is_an_answer(code, key)), ""
+        )
         header = f"def {ANSWERS[name]['signature']}:\n    "
         assert "not written yours" in kernel.run(header + "raise NotImplementedError()", use(name))
 
         # An answer that raises an error. Any of its cells, and the first one, may run again.
-        assert "yours raises an error" in kernel.run(header + "return 1 / 0", use(name))
+        assert "yours raises an error" in kernel.run(header + "return {}[0]", use(name))
         assert "yours raises an error" in kernel.run(use(name))
         assert kernel.run(label(name)) == "reference code"
-        assert re.match(rf"✗ {name}: failed\n(?s:.*)ZeroDivisionError", kernel.run(check(name)))
+        assert re.match(rf"✗ {name}: failed\n(?s:.*)KeyError", kernel.run(check(name)))
 
         assert kernel.run(answer(name), check(name)) == f"✓ {name}: passed"
         said = kernel.run(answer(name) + " +", check(name))
@@ -104,8 +106,8 @@ def test_every_exercise_is_told_the_truth(kernel, key):
     assert kernel.run(kernel.opening, "lesson.progress()").startswith("0 of")
 
 
-def is_an_answer(code):
-    return getattr(ast.parse(code).body[0], "name", "") in ANSWERS
+def is_an_answer(code, key):
+    return ANSWERS.get(getattr(ast.parse(code).body[0], "name", ""), {}).get("lesson") == key
 
 
 def test_a_cell_says_when_the_reference_ran_in_it(kernel):

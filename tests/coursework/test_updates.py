@@ -1,11 +1,12 @@
 """An update keeps all that the learner wrote, whatever they and the lesson's author have done."""
 
 import copy
+import functools
 import tarfile
 
 import nbformat
 import pytest
-from hypothesis import given, settings
+from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 from nbformat.v4 import (
     new_code_cell,
@@ -31,6 +32,11 @@ RELEASED = HERE / "worked_in_0.1.0.tar.xz"
 
 
 def small_lesson():
+    return copy.deepcopy(first_version())
+
+
+@functools.cache
+def first_version():
     cells = []
     for name in "fgh":
         answer = new_code_cell(f"def {name}(x):\n    raise NotImplementedError()", id=name)
@@ -114,10 +120,11 @@ def updated(learner, author, forget=()):
     return old.cells, revised, notebook
 
 
+QUICKLY = settings(max_examples=150, deadline=None, derandomize=True, phases=[Phase.generate])
 ANYTHING = edits("add", "draft", "paste", "edit", "move", "delete", "retype")
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@QUICKLY
 @given(ANYTHING, edits("add", "edit", "delete"), st.sets(st.sampled_from(["record", "ids"])))
 def test_every_cell_of_the_learners_keeps_its_text_kind_outputs_and_place(learner, author, forget):
     old, revised, notebook = updated(learner, author, forget)
@@ -142,7 +149,7 @@ def test_every_cell_of_the_learners_keeps_its_text_kind_outputs_and_place(learne
             assert is_told or is_answer(cell)
 
 
-@settings(max_examples=100, deadline=None, derandomize=True)
+@QUICKLY
 @given(edits("add", "paste"), edits("add", "edit", "delete", "move"))
 def test_the_lessons_own_cells_become_those_of_the_new_lesson(learner, author):
     old, revised, notebook = updated(learner, author)

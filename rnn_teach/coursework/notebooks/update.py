@@ -100,7 +100,7 @@ def correct(notebook: NotebookNode, new: NotebookNode) -> Changes:
             changes.own_cells += 1
 
     order = list(standing)
-    if has_moved_cells(record.get("order", []), {ids[p]: n for p, n in places.items() if p in ids}):
+    if has_moved_cells(record.get("order", []), texts, new.cells):
         order.sort()
     cells = [cell for n in order for cell in standing[n] + following.get(n, [])]
     anchor = None
@@ -121,10 +121,16 @@ def correct(notebook: NotebookNode, new: NotebookNode) -> Changes:
     return changes
 
 
-def has_moved_cells(order: list[str], places: dict[str, int]) -> bool:
+def has_moved_cells(order: list[str], texts: dict[str, str], new: list[NotebookNode]) -> bool:
     """Whether the correction changes the lesson's order. If not, the learner's order stays."""
-    now = [places[id] for id in order if id in places]
-    return now != sorted(now)
+    by_id = {cell.id: place for place, cell in enumerate(new)}
+    by_text = {digest(cell): place for place, cell in enumerate(new)}
+    counts = Counter([*texts.values(), *map(digest, new)])
+    ids = [by_id[id] for id in order if id in by_id]
+    # A lesson that only numbers its cells shows a move in the texts that it has once.
+    once = [text for text in map(texts.get, order) if text in by_text and counts[text] == 2]
+    unchanged = [by_text[text] for text in once if text]
+    return ids != sorted(ids) or unchanged != sorted(unchanged)
 
 
 def merged(
