@@ -42,7 +42,7 @@ def test_no_label_says_your_except_through_the_lesson(path):
     for cell in code_cells(learner_copy(read_notebook(path))):
         if "nbgrader" not in cell.metadata and "lesson.is_yours(" not in cell.source:
             # An error that is caught was raised by the learner's code: the reference raises none.
-            tree = ast.parse(re.sub(r"except .*:\n +print.*", "except: pass", cell.source))
+            tree = ast.parse(re.sub(r"(except .*:\n +)print.*", r"\1pass", cell.source))
             texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
             assert not re.search(r"(?i)\byours?\b", str(texts)), cell.source
 

@@ -20,6 +20,7 @@ MISTAKES = {
     "next_token_batch": {
         "reshaped instead of swapped": [(POSITIONS, f"{BY_ROW}.reshape(length, -1)")],
         "batch first": [(POSITIONS, BY_ROW)],
+        "positions returned": [("ids[positions], ids[positions + 1]", "positions, positions + 1")],
         "targets equal the inputs": [(NEXT, "ids[positions]")],
         "targets one step behind": [(NEXT, "ids[positions - 1]")],
         "last target wrapped round": [(NEXT, "np.roll(ids[positions], -1, axis=0)")],

@@ -141,7 +141,7 @@ def experiment(edits=()):
     """The longest step of the learner's path in the explorer, and their network's accuracy."""
     cells = [*ANSWERS, "use-clip-gradients", "cliff", "use-careful-step", "setup", "train"]
     variables = run_cells("06", cells, edits, careful_step=UNSOLVED)
-    run = variables["train"](variables["clips"]["your clipping"], 0.3)
+    run = variables["train"](variables["clip_hard"], 0.3)
     return variables["cliff"].numbers["your clip"].step_lengths.max(), run["accuracy"]
 
 

@@ -50,6 +50,7 @@ MISTAKES = {
         "only the prompt's last token read": [("in prompt:", "in prompt[-1:]:")],
         "prompt's last token read twice": [("in prompt:", "in [*prompt, prompt[-1]]:")],
         "state stuck after the prompt": [(FEED, "logits, _ = step(written[-1], state)")],
+        "always the likeliest token": [("append(choose(logits))", "append(np.argmax(logits))")],
         "choice not fed back": [("step(written[-1], state)", "step(token, state)")],
         "prompt included": [("return written", "return list(prompt) + written")],
     },

@@ -32,6 +32,7 @@ MISTAKES = {
         "correction has the wrong sign": [
             ("np.eye(len(hidden)) - jacobian", "jacobian - np.eye(len(hidden))")
         ],
+        "1 for the identity matrix": [("np.eye(len(hidden)) - jacobian", "1 - jacobian")],
         "identity missing": [("np.eye(len(hidden)) - jacobian", "-jacobian")],
         "Jacobian not updated": [("= jacobian_at(hidden", "= jacobian_at(start")],
         CHANGED_IN_PLACE: [("hidden = hidden + np", "hidden += np")],
