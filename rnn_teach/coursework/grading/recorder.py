@@ -14,7 +14,9 @@ import numpy as np
 
 from rnn_teach.coursework.attempt import Attempt, Outcome, Trials
 from rnn_teach.coursework.catalogue import find_exercises
+from rnn_teach.coursework.feedback import attempt_of
 from rnn_teach.coursework.grading.marks import OUT_OF_TIME, share_earned
+from rnn_teach.coursework.stand_ins import learners_own
 
 LARGEST_RECORDS, MOST_RECORDS = 50_000_000, 2000  # bytes, lines
 
@@ -46,7 +48,8 @@ class Recorder:
         trials, namespace = self._trials[name], self._shell.user_ns
         if name in self._set_aside and namespace.get(name) is trials.exercise.reference:
             namespace[name] = self._set_aside[name]  # a helper may have been corrected since
-        code = getattr(namespace.get(name), "__code__", namespace.get(name))
+        own = learners_own(namespace.get(name))
+        code = getattr(own, "__code__", own)
         attempt = Attempt(refused=OUT_OF_TIME)
         self._write("running", name)  # If the kernel dies now, this says whose fault it was.
         if not any(code is endless for endless in self._endless):
@@ -100,7 +103,7 @@ class Recorder:
             if earlier:
                 return Attempt(refused=f"It was never defined.{earlier}")
             return Attempt(unwritten=f"The notebook does not define {name}. Was it renamed?")
-        attempt = trials.attempt(self._shell.user_ns[name])
+        attempt = attempt_of(trials, self._shell.user_ns[name])
         for outcome in attempt.outcomes:
             if "NameError" in outcome.error:
                 outcome.error += earlier
