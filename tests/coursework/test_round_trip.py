@@ -153,7 +153,8 @@ def test_the_gradescope_autograder_runs_in_gradescopes_folders(tmp_path):
         archive.extractall(root / "source")
         (root / "run_autograder").write_bytes(archive.read("run_autograder"))
     subprocess.run(["bash", "-n", root / "source/setup.sh"], check=True)
-    assert "nbval==" in (root / "source/requirements.txt").read_text()
+    pinned = re.findall(r"(.+)==", (root / "source/requirements.txt").read_text())
+    assert {"nbval", "threadpoolctl"} <= set(pinned)
     (root / "source/environment").symlink_to(sys.prefix)  # in place of what setup.sh installs
     for name in ("submission", "results"):
         (root / name).mkdir()

@@ -5,6 +5,7 @@ import json
 import re
 import sys
 import tempfile
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -46,8 +47,7 @@ def autograder(handouts: Path, seconds: int) -> bytes:
     assignment = Assignment(handouts)
     if not any(part.points for part in assignment.parts):
         raise CourseworkError(f"The notebooks in {handouts} have no exercise to grade.")
-    declared = importlib.metadata.requires("rnn-teach") or []
-    needed = [re.split(r"[^\w.-]", line)[0] for line in declared if "extra ==" not in line]
+    needed = [re.split(r"[^\w.-]", line)[0] for line in dependencies()]
     pinned = "".join(f"{name}=={importlib.metadata.version(name)}\n" for name in needed)
     files = {
         "setup.sh": SETUP.format(python="{}.{}".format(*sys.version_info)).encode(),
@@ -59,6 +59,16 @@ def autograder(handouts: Path, seconds: int) -> bytes:
         for path in files_in(folder):
             files[f"{name}/{as_unicode(path.relative_to(folder).as_posix())}"] = path.read_bytes()
     return as_zip(files)
+
+
+def dependencies() -> list[str]:
+    """In a clone, pyproject.toml may be newer than what the install recorded."""
+    project = own_packages()[0].parent / "pyproject.toml"
+    if project.is_file():
+        return tomllib.loads(project.read_text(encoding="utf-8"))["project"]["dependencies"]
+    return [
+        line for line in importlib.metadata.requires("rnn-teach") or [] if "extra ==" not in line
+    ]
 
 
 def grade_submission(root: Path, seconds: float) -> dict[str, Any]:
