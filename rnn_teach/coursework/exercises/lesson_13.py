@@ -77,7 +77,7 @@ def search_inputs(draw: Draw) -> dict[str, Any]:
     # So that no step's equations are singular. With a weak direction or a far start, a wrong
     # method would leap to where tanh is flat, and raise an error on some draws and not on others.
     recurrent = 0.8 * np.linalg.qr(recurrent).Q
-    return {"start": start / 4, "recurrent": recurrent, "bias": bias, "steps": 1 + draw.case % 2}
+    return {"start": start / 4, "recurrent": recurrent, "bias": bias, "steps": 2 - draw.case % 2}
 
 
 def by_lines(start: np.ndarray, recurrent: np.ndarray, bias: np.ndarray, steps: int) -> np.ndarray:
