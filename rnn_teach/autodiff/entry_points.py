@@ -10,6 +10,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from rnn_teach import tree
 from rnn_teach.authorship import author_of
 from rnn_teach.autodiff.gradients import checked_gradient
@@ -50,6 +52,8 @@ def _forward_entry(forward: Function, forward_name: str, pullback_name: str) -> 
         if self._noise_key is not None:
             with context.drawing_from(self._noise_key):
                 return call(self._without_noise_keys(), *arguments, **options)
+        if not is_built_in and arguments and type(arguments[0]) is np.ndarray:
+            arguments = (arguments[0].copy(), *arguments[1:])  # `x += ...` must stay in the layer.
         if is_inside_layer():
             return forward(self, *arguments, **options)
         kind = type(self)

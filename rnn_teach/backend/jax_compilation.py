@@ -191,6 +191,8 @@ def _new_program(
     program = _Program(snapshot.keep_contents(), (function, rest), changes)
     if old and changes > 2:
         program.obstacle = old.obstacle or _KEEPS_CHANGING
+    elif snapshot.may_advance_an_iterator():
+        program.obstacle = "takes values from an iterator"
     elif not closes_over_tracer:
         drew: list[bool] = []
         try:

@@ -6,6 +6,7 @@ function, a random draw. It may be used again only while all of them stay the sa
 
 from __future__ import annotations
 
+import argparse
 import dis
 import functools
 import inspect
@@ -17,10 +18,18 @@ import re
 import sys
 import threading
 import time
-from collections import deque
+from collections import ChainMap, UserDict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from types import BuiltinMethodType, CodeType, FrameType, FunctionType, MethodType, ModuleType
+from types import (
+    BuiltinMethodType,
+    CodeType,
+    FrameType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any
 
 import numpy as np
@@ -34,6 +43,7 @@ Names = frozenset[str]
 
 _PLAIN = (int, float, complex, str, bytes, type(None), np.generic)
 _GENERATORS = (random.Random, np.random.Generator, np.random.RandomState)
+_HOLDERS = (SimpleNamespace, argparse.Namespace, ChainMap, UserDict)
 # Watching for new seeds is slow, so it is done only for code with one of these in a name.
 _SOURCES_OF_CHANCE = re.compile(
     "(?i)rand|rng|seed|secrets|uuid|time|counter|monotonic|glorot|orthog"
@@ -52,7 +62,8 @@ class Snapshot:
         self._values: list[Any] = []
         self._sized: list[Any] = []
         self._generators: list[Any] = []
-        self._may_make_seeds = False
+        self._tables: list[Any] = []  # Other packages' arrays, such as pandas's and PyTorch's.
+        self._may_make_seeds = self._has_iterator = self._calls_next = False
         self._seen = {id(thing): thing for thing in (backend, xp, *skipped)}
         self._waiting = deque(roots)
         while self._waiting:
@@ -66,8 +77,12 @@ class Snapshot:
     def keep_contents(self) -> Snapshot:
         """Copy the arrays that could be overwritten, which `has_changed` needs."""
         self._copies = [(array, array.copy()) for array in self.arrays if can_change(array)]
+        self._table_contents = list(map(_contents, self._tables))
         self.arrays, self.layers = [], []
         return self
+
+    def may_advance_an_iterator(self) -> bool:
+        return self._has_iterator and self._calls_next
 
     def has_changed(self) -> bool:
         try:
@@ -79,6 +94,7 @@ class Snapshot:
             (is_rebound and not all(map(_is_equal, now, self._values)))
             or self._sizes != list(map(len, self._sized))
             or not all(is_same(*pair) for pair in self._copies)
+            or self._table_contents != list(map(_contents, self._tables))
         )
 
     @contextmanager
@@ -125,6 +141,8 @@ class Snapshot:
         elif isinstance(thing, dict | list | deque):
             self._sized.append(thing)
             self._watch(thing, list(thing) if isinstance(thing, dict) else range(len(thing)))
+            if author_of(type(thing)) == "user":
+                self._look_in_object(thing)
         elif isinstance(thing, tuple | set | frozenset):
             self._sized += [thing] * isinstance(thing, set)
             self._waiting += thing
@@ -143,6 +161,7 @@ class Snapshot:
         elif isinstance(thing, type):
             self._look_in_class(thing)
         elif not isinstance(thing, ModuleType):
+            self._has_iterator |= isinstance(thing, Iterator)
             self._look_in_object(thing)
 
     def _look_in_function(self, function: FunctionType) -> None:
@@ -157,11 +176,16 @@ class Snapshot:
                 with suppress(ValueError):
                     self._pass_through(cell.cell_contents)
         if author == "user":
-            self._waiting += function.__defaults__, function.__kwdefaults__
+            self._waiting += function.__defaults__, function.__kwdefaults__, vars(function)
             self._watch(_Attributes(function), ["__code__"])
             global_names, attribute_names = _names_in(function.__code__)
             self._may_make_seeds |= any(map(_SOURCES_OF_CHANCE.search, attribute_names))
             self._look_up(function.__globals__, global_names, attribute_names, set())
+            self._calls_next |= "next" in global_names
+            # A module may also be imported inside the function, or inside one around it.
+            for module in [*map(sys.modules.get, attribute_names), *_enclosed(function)]:
+                if isinstance(module, ModuleType) and author_of(module) == "user":
+                    self._look_up(vars(module), attribute_names, attribute_names, {module})
 
     def _pass_through(self, thing: Any) -> None:
         """The library's own working data may change freely. It matters only for what it holds."""
@@ -201,16 +225,20 @@ class Snapshot:
             self._watch(vars(kind), names)
 
     def _look_in_object(self, thing: Any) -> None:
-        kind, attributes = type(thing), getattr(thing, "__dict__", None) or {}
+        kind, attributes = type(thing), getattr(thing, "__dict__", {})
         self._waiting.append(kind)
         if is_node(thing):  # A layer's attributes never change, though what they hold may.
             self.layers.append(thing)
             self._waiting += attributes.values()
-        elif author_of(kind) != "package":
+        elif author_of(kind) != "package" or isinstance(thing, _HOLDERS):
+            if author_of(kind) != "library":  # A new attribute may hide one of its class's.
+                self._sized.append(attributes)
             ignored = getattr(kind, "_NOT_READ_WHEN_COMPILED", ())
             self._watch(attributes, [name for name in attributes if name not in ignored])
             self._watch(_Attributes(thing), set(getattr(kind, "__slots__", ())) - {"__dict__"})
-        else:  # Such as a namespace or a slider. Its numbers matter, but not its machinery.
+        elif hasattr(kind, "__array__") and hasattr(kind, "tolist"):
+            self._tables.append(thing)
+        else:  # Such as a slider. Its numbers matter, but not its machinery.
             for holder in (attributes, *(x for x in attributes.values() if type(x) is dict)):
                 self._watch(holder, [key for key in list(holder) if _is_data(holder[key])])
 
@@ -252,6 +280,16 @@ def _names_in(code: CodeType) -> tuple[Names, Names]:
     return read.union(*[n for n, _ in inner]), frozenset(code.co_names).union(
         *[n for _, n in inner]
     )
+
+
+def _enclosed(function: FunctionType) -> Iterator[Any]:
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # It has no value yet.
+            yield cell.cell_contents
+
+
+def _contents(table: Any) -> bytes:
+    return pickle.dumps(table.tolist())
 
 
 def _is_data(value: Any) -> bool:

@@ -55,8 +55,8 @@ class LSTMCell(StagedCell):
 
         # The old cell state reaches the new one without passing through any weight.
         cell = tap("cell", forget * state.cell + input * candidate)
-        squashed = tanh(cell)
-        hidden = tap("hidden", output * squashed)
+        squashed = tanh(cell)  # The cell state can grow, but what is shown stays within ±1.
+        hidden = tap("hidden", output * squashed)  # The output gate decides what is shown.
         saved = input, candidate, forget, output, state.cell, squashed
         return Step(output=hidden, state=LSTMState(hidden, cell), saved=saved)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from rnn_teach import tree
+from rnn_teach.backend import backend, context
 from rnn_teach.backend.structure import flatten
 from rnn_teach.storage.files import load, save
 from rnn_teach.training.batches import checked_batch
@@ -23,15 +25,23 @@ KIND = "rnn_teach checkpoint 1"
 class Checkpoints:
     """The file holds only numbers. The call that resumes supplies the model's code and the data.
 
-    So that an old file is never taken for this run's, it also holds the run's settings, and the
-    loss of the saved model on the last batch. Both must come out the same again.
+    So that an old file is never taken for this run's, it also holds the run's settings, a
+    checksum of the batches, and the saved model's loss on the last one, with dropout on. All must
+    come out the same again.
     """
 
-    def __init__(self, path: Any, every: int, step: TrainingStep, start: FitResult) -> None:
+    def __init__(
+        self, path: Any, every: int, step: TrainingStep, start: FitResult, settings: dict[str, Any]
+    ) -> None:
         self.path, self.every, self.step, self.start = Path(path).expanduser(), every, step, start
-        self.has_resumed = False
+        self.settings, self.has_resumed, self._checksum = settings, False, 0
         if not self.path.parent.is_dir():
             raise FileNotFoundError(f"The folder for the checkpoint {self.path} does not exist.")
+
+    def count_in(self, batch: tuple[Any, ...]) -> None:
+        """Add a batch that has been trained on to the checksum."""
+        for array in filter(backend.is_array, tree.leaves(batch)):
+            self._checksum = zlib.crc32(np.asarray(array, np.float32).tobytes(), self._checksum)
 
     def save(self, result: FitResult, last_batch: tuple[Any, ...]) -> None:
         packing = self.step.packing
@@ -39,6 +49,7 @@ class Checkpoints:
         contents = {
             "kind": KIND,
             "settings": self._settings(result.steps),
+            "checksum of the batches": self._checksum,
             "loss on the last batch": self._loss_and_state(last, last_batch)[0],
             "weights": packing.vector(last),
             "best weights": None if result.best_step is None else packing.vector(result.model),
@@ -72,11 +83,13 @@ class Checkpoints:
             batch = next((batch for batch in batches if batch is not None), None)
             if batch is None:
                 raise self._refusal(f"it has {len(losses)} steps, which is more than the batches")
+            self.count_in(checked_batch(batch))
             if on_step:
                 on_step(number + 1, float(losses[number]), float(norms[number]))
         last, best = packing.model(saved["weights"]), saved["best weights"]
         loss, state = self._loss_and_state(last, checked_batch(batch))
-        if not np.isclose(loss, saved["loss on the last batch"], rtol=1e-4, equal_nan=True):
+        is_same = np.isclose(loss, saved["loss on the last batch"], rtol=1e-4, equal_nan=True)
+        if not is_same or self._checksum != saved["checksum of the batches"]:
             raise self._refusal(
                 "the model's code, the loss or the batches have changed. To be resumed, batches "
                 "must come in the same order every time, so give a shuffle a seed"
@@ -108,6 +121,7 @@ class Checkpoints:
             "optimizer": type(start.optimizer).__name__,
             "first and latest learning rate": [float(rate) for rate in rates],
             "clip_norm": str(self.step.clip_norm),
+            **self.settings,
         } | {
             name: value
             for name, value in vars(self.step.optimizer).items()
@@ -115,9 +129,10 @@ class Checkpoints:
         }
 
     def _loss_and_state(self, model: Any, batch: tuple[Any, ...]) -> tuple[float, Any]:
-        if not self.step.has_state:
-            return float(self.step.loss(model, *batch)), None
-        loss, state = self.step.loss(model, self.start.state, *batch)
+        with context.drawing_from(np.zeros(2, np.uint32)):
+            if not self.step.has_state:
+                return float(self.step.loss(model, *batch)), None
+            loss, state = self.step.loss(model, self.start.state, *batch)
         return float(loss), state
 
     def _refusal(self, reason: str) -> ValueError:

@@ -58,11 +58,15 @@ def evaluator(loss: Loss, has_state: bool, batches: Iterable[Any]) -> Callable[[
         losses, means, counts = zip(*measure(model), strict=True)
         if not means[0] or len(set(map(len, means))) > 1:
             return _average(losses, [_targets_in(batch, time_axis(model)) for batch in real])
-        columns = zip(np.transpose(means), np.transpose(counts), strict=True)
-        overall = [_average(*column) for column in columns]
         if len(real) > 1 and [[loss] for loss in losses] != list(means):
-            # The loss goes on to add its means up, or take a root. Give it the overall ones.
-            losses = tuple(found.loss for found in measure(model, overall))
+            # The loss goes on to add its means up, or take a root. Give it the overall ones. One
+            # mean may depend on another, as a variance does, so repeat until none changes.
+            for _ in means[0]:
+                columns = zip(np.transpose(means), np.transpose(counts), strict=True)
+                earlier, overall = means, [_average(*column) for column in columns]
+                losses, means, counts = zip(*measure(model, overall), strict=True)
+                if means == earlier:
+                    break
         return _average(losses, [count[0] for count in counts])
 
     return mean_loss

@@ -80,7 +80,9 @@ def fit(
     packing = Packing(start.model)
     step = TrainingStep(packing, loss, has_state, start.optimizer, clip_norm)
     records = Records(start, packing, validation, validate_every, snapshot_every, patience)
-    checkpoints = checkpoint and Checkpoints(checkpoint, checkpoint_every, step, start)
+    settings = {"patience": patience, "validate_every": validation and validate_every}
+    settings["seed"] = None if seed is None else start.seed
+    checkpoints = checkpoint and Checkpoints(checkpoint, checkpoint_every, step, start, settings)
     return Loop(step, records, checkpoints or None, on_step, devices).run(batches, progress)
 
 
@@ -113,10 +115,9 @@ def _starting_point(model: Any, optimizer: Optimizer | None, seed: Seed) -> FitR
         raise TypeError(f"optimizer must be one such as rt.Adam(0.001), but got {optimizer!r}.")
     if isinstance(model, FitResult):
         optimizer = optimizer or model.optimizer
-        if optimizer.learning_rate is not model.optimizer.learning_rate:
-            model = replace(
-                model, schedule_start=model.steps
-            )  # A new schedule starts at its start.
+        if optimizer.learning_rate != model.optimizer.learning_rate:
+            # A new schedule starts at its start.
+            model = replace(model, schedule_start=model.steps)
         if type(optimizer) is type(model.optimizer):
             return replace(model, optimizer=optimizer)
         return replace(model, optimizer=optimizer, optimizer_state=optimizer.init(model.model))

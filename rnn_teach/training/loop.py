@@ -138,6 +138,8 @@ class Loop:
             raise NonFiniteError(number, *found, self._result())
         self.records.history.append((loss, norm))
         self._reached, self._last_batch = (launched.after, number + 1), launched.batch
+        if self.checkpoints:
+            self.checkpoints.count_in(launched.batch)
         self.records.keep(*self._reached)
         self._is_over = self.records.has_lost_patience(number + 1)
         if self._bar is not None:

@@ -230,3 +230,10 @@ def test_a_small_network_beats_the_baseline():
 def test_mistakes_are_explained(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+@pytest.mark.parametrize("task", TASKS, ids=lambda task: task.name)
+def test_nan_is_never_a_right_answer(task):
+    batch = task.held_out()
+    outputs = np.full((*batch.weights.shape, task.output_size), np.nan, np.float32)
+    assert task.accuracy_of(outputs, batch) == 0

@@ -82,26 +82,29 @@ class Killed(BaseException):
 MODEL = language_model(rt.LSTM, num_layers=2, dropout=0.3)
 
 
-def run(path, killed_at=None, rate=0.05, data_seed=0, loss=text_loss):
+def run(
+    path, killed_at=None, rate=0.05, data_seed=0, loss=text_loss, model=MODEL, shift=0, **options
+):
     def chunks():
         generator = np.random.default_rng(data_seed)
         for number in range(11):
             if number == killed_at:
                 raise Killed
-            yield None if number == 6 else tuple(generator.integers(7, size=(2, 5, 2)))
+            ids = (generator.integers(7, size=(2, 5, 2)) + shift * (number == 0)) % 7
+            yield None if number == 6 else tuple(ids)
 
     return rt.fit_truncated(
-        MODEL,
+        model,
         loss,
         chunks(),
         rt.Adam(rt.warm_up(rate, 4), weight_decay=0.1),
         validation=[(token_ids(), token_ids(1))],
         validate_every=2,
-        patience=4,
         snapshot_every=4,
         checkpoint=path,
         checkpoint_every=3,
         progress=False,
+        **{"patience": 4} | options,
     )
 
 
@@ -129,6 +132,10 @@ def test_a_run_that_is_killed_and_started_again_ends_exactly_as_if_it_never_was(
     [
         ({"rate": 0.01}, "learning rate was"),
         ({"data_seed": 1}, "batches have changed"),
+        ({"shift": 1}, "batches have changed"),
+        ({"seed": 1}, "seed was"),
+        ({"patience": 1}, "patience was 4"),
+        ({"model": language_model(rt.LSTM, num_layers=2, dropout=0.7)}, "the model's code"),
         ({"loss": lambda m, s, x, y: text_loss(m, s, y, x)}, "the loss or"),
     ],
 )

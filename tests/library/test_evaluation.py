@@ -84,3 +84,12 @@ def test_a_float16_model_learns_with_updates_too_small_for_float16():
     result = rt.fit(model, lambda m: xp.sum(m["w"]) * 1e-4, [()] * 100, optimizer, progress=False)
     assert result.model["w"].dtype == np.float16
     assert float(result.model["w"][0]) == pytest.approx(0.99, abs=1e-3)
+
+
+def test_a_mean_that_depends_on_another_is_that_of_all_the_data():
+    def variance(_, x):
+        return rt.masked_mean((x - rt.masked_mean(x)) ** 2)
+
+    x = np.arange(10, dtype=np.float32) ** 2
+    batches = [(part,) for part in np.split(x, [1, 4])]
+    assert rt.evaluate({}, variance, batches) == pytest.approx(x.var(), rel=1e-5)

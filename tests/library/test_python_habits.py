@@ -267,6 +267,13 @@ settings, options, table = SimpleNamespace(scale=1.0), {"scale": 1.0}, np.ones(1
 global_scale = 1.0
 
 
+class Defaults:
+    scale = 0.0
+
+
+config, nested = Defaults(), SimpleNamespace(inner=SimpleNamespace(scales=[1.0]))
+
+
 def helper():
     return global_scale
 
@@ -276,7 +283,38 @@ CHANGING = {
     "an attribute": (lambda: settings.scale, lambda value: setattr(settings, "scale", value)),
     "a dict's item": (lambda: options["scale"], lambda value: options.update(scale=value)),
     "an array's element": (lambda: table, table.fill),
+    "a class's default": (
+        lambda: config.scale,
+        lambda value: vars(config).update(scale=value) if value else vars(config).clear(),
+    ),
+    "a nested list": (lambda: nested.inner.scales[0], lambda v: nested.inner.scales.insert(0, v)),
+    "a function's attribute": (lambda: helper.scale, lambda v: setattr(helper, "scale", v)),
 }
+
+
+def test_a_loss_may_take_values_from_an_iterator():
+    scales = iter([3.0, 1.0, 2.0])
+    result = fit({"w": np.ones(1)}, lambda m: xp.sum(m["w"] * next(scales)), [()] * 3, rt.SGD(0))
+    assert result.losses.tolist() == [3, 1, 2]
+
+
+def test_a_layer_that_writes_into_its_input_does_not_change_a_skip_connection():
+    class Double(rt.Layer):
+        def __call__(self, x):
+            x *= 2
+            return x
+
+    x = np.ones((2, 1, 3), np.float32)
+    assert (rt.Residual(Double())(x) == 3).all() and (x == 1).all()
+
+
+def test_a_misspelt_pullback_is_not_covered_up_by_an_inherited_one():
+    class Mine(rt.LSTMCell):
+        def value_with_pulback(self, x, state):
+            raise AssertionError
+
+    with pytest.raises(rt.CheckFailed, match="value_with_pulback misspelt"):
+        rt.check_pullback(Mine(3, 4), np.ones((2, 3), np.float32))
 
 
 @pytest.mark.parametrize(("read", "write"), CHANGING.values(), ids=CHANGING)

@@ -113,7 +113,8 @@ class Counting(SymbolTask):
 
     def accuracy_of(self, outputs: np.ndarray, batch: TaskBatch) -> float:
         # By whole strings: step by step, "always b" would be right nine times in ten.
-        asked, right = self.marks(self.predictions(self._checked(outputs, batch.weights)), batch)
+        predictions = self.predictions(self._checked(outputs, batch.weights))
+        asked, right = self.strict_marks(predictions, batch)
         return float((right | ~asked).all(axis=0).mean())
 
 

@@ -68,6 +68,11 @@ class Task:
         """Which steps count towards the accuracy, and which were right: both (time, batch)."""
         raise NotImplementedError
 
+    def strict_marks(self, outputs: np.ndarray, batch: TaskBatch) -> tuple[np.ndarray, np.ndarray]:
+        """`marks`, except that NaN is never right. `argmax` takes it for the first symbol."""
+        asked, right = self.marks(outputs, batch)
+        return asked, right & ~np.isnan(outputs).any(axis=2)
+
     def predictions(self, outputs: Tensor) -> np.ndarray:
         """Outputs in the targets' terms: probabilities of symbols, or the numbers themselves."""
         return to_host(outputs)
@@ -122,7 +127,7 @@ class Task:
         return self.accuracy_of(model(inputs), TaskBatch(inputs, targets, weights))
 
     def accuracy_of(self, outputs: Tensor, batch: TaskBatch) -> float:
-        asked, right = self.marks(to_host(self._checked(outputs, batch.weights)), batch)
+        asked, right = self.strict_marks(to_host(self._checked(outputs, batch.weights)), batch)
         return float(right[asked].mean())
 
     @cached_property

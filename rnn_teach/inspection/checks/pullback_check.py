@@ -94,16 +94,27 @@ def _refuse_nothing_to_check(model: Layer) -> None:
     layers = layers_in(model)
     users = [layer for layer in layers if author_of(layer._equations_from) == "user"]
     lacking = [layer for layer in users or layers if not _has_pullback(layer)]
-    for layer in lacking:
-        kind = type(layer)
-        near = difflib.get_close_matches("value_with_pullback", set(vars(kind)) - set(dir(Layer)))
-        if near or len(lacking) == len(users or layers):
+    for layer in layers:
+        kind, is_lacking = type(layer), any(layer is other for other in lacking)
+        near = _misspelt_pullbacks(kind, cutoff=0.6 if is_lacking else 0.85)
+        if near or (is_lacking and len(lacking) == len(users or layers)):
             hint = f" Is {near[0]} misspelt?" if near else ""
             raise _PullbackFailed(
                 f"{kind.__name__} has no hand-written pullback, so there is nothing to check.\n"
                 f"Write a method called value_with_pullback.{hint} A subclass that changes the "
                 "forward code does not inherit one."
             )
+
+
+def _misspelt_pullbacks(kind: type, cutoff: float) -> list[str]:
+    """A class's new names that are close to a pullback method's, if it does not define that one."""
+    new_names = set(vars(kind)) - set(dir(kind.__base__)) if author_of(kind) == "user" else ()
+    return [
+        near
+        for name in ("value_with_pullback", "step_pullback")
+        if hasattr(kind, name) and author_of(getattr(kind, name)) != "user"
+        for near in difflib.get_close_matches(name, new_names, cutoff=cutoff)
+    ]
 
 
 def _has_pullback(layer: Layer) -> bool:
