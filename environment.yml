@@ -24,6 +24,7 @@ dependencies:
   - pytest>=8.0
   - pyzmq>=26
   - safetensors>=0.4.5
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - traitlets>=5.14
   - pip

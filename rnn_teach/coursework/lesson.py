@@ -31,6 +31,8 @@ COLOURS: dict[str, str] = {Status.PASSED: GREEN, Status.FAILED: RED}
 # nbgrader sets this while it grades. It scores a cell by whether it raised an error.
 STRICT = "NBGRADER_EXECUTION"
 
+AS_GRADED = "To try it as a grader will, choose Kernel ▸ Restart Kernel and Run All Cells."
+
 
 class Lesson:
     """The exercises of one notebook: `Lesson("04")`, or `Lesson("my_exercises.py")`."""
@@ -120,7 +122,7 @@ class Lesson:
         passed = list(states.values()).count(Status.PASSED)
         show(
             f"{passed} of {len(states)} exercises passed their last check",
-            [f"{mark(state)} `{name}`: {state}" for name, state in states.items()],
+            [*(f"{mark(state)} `{name}`: {state}" for name, state in states.items()), AS_GRADED],
             GREEN if passed == len(states) else GREY,
         )
 

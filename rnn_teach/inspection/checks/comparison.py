@@ -136,7 +136,7 @@ def _compare(
     first = int(wrong[-1 if backwards else 0])
     if not np.isfinite(actual).all():
         problem = "holds NaN or infinity"
-    elif errors[first] > 100:
+    elif errors[first] > 9:
         problem = "is far too large"
     else:
         problem = f"is off by {100 * errors[first]:.3g}%"
