@@ -28,9 +28,9 @@ Function = Callable[..., Any]
 def install(cls: type, forward_name: str, pullback_name: str) -> None:
     forward, with_pullback = getattr(cls, forward_name), getattr(cls, pullback_name)
     if not hasattr(forward, "is_entry_point"):
-        setattr(cls, forward_name, _forward_entry(forward, forward_name, pullback_name))
+        type.__setattr__(cls, forward_name, _forward_entry(forward, forward_name, pullback_name))
     if not hasattr(with_pullback, "is_entry_point") and not hasattr(with_pullback, "is_automatic"):
-        setattr(cls, pullback_name, _pullback_entry(with_pullback))
+        type.__setattr__(cls, pullback_name, _pullback_entry(with_pullback))
 
 
 def direct(layer: Any, name: str = "value_with_pullback") -> Function:

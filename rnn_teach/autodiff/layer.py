@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+from abc import ABCMeta
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar
 
@@ -26,7 +27,19 @@ def follows_overrides(method: Function) -> Function:
     return method
 
 
-class Layer(Value):
+class _LayerClass(ABCMeta):
+    """A method that a later notebook cell assigns to a class counts as if it was written there."""
+
+    # ABCMeta is here only so that a layer may also derive from ABC. Its own checks are slow.
+    __instancecheck__, __subclasscheck__ = type.__instancecheck__, type.__subclasscheck__
+
+    def __setattr__(cls, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if author_of(cls) == "user" and (name == "__call__" or not name.startswith("_")):
+            _choose_pullbacks(cls)
+
+
+class Layer(Value, metaclass=_LayerClass):
     """Subclass it, set attributes in `__init__`, and write `__call__`.
 
     Float arrays and layers are its parameters; other attributes are settings. If you also write
@@ -67,11 +80,17 @@ class Layer(Value):
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
-        cls._equations_from = next((b for b in cls.__mro__ if _writes_equations(b, cls)), Layer)
-        for forward_name, pullback_name in cls._PULLBACK_OF.items():
-            if _is_stale(cls, forward_name, pullback_name):
-                setattr(cls, pullback_name, _automatic_version(cls, pullback_name))
-            entry_points.install(cls, forward_name, pullback_name)
+        _choose_pullbacks(cls)
+
+
+def _choose_pullbacks(cls: Any) -> None:
+    cls._equations_from = next((b for b in cls.__mro__ if _writes_equations(b, cls)), Layer)
+    for forward_name, pullback_name in cls._PULLBACK_OF.items():
+        if _is_stale(cls, forward_name, pullback_name):
+            type.__setattr__(cls, pullback_name, _automatic_version(cls, pullback_name))
+        entry_points.install(cls, forward_name, pullback_name)
+    for subclass in cls.__subclasses__():
+        _choose_pullbacks(subclass)
 
 
 def _overridable(bases: Iterable[type]) -> set[str]:

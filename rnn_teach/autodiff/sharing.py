@@ -1,7 +1,8 @@
-"""Refusing the two ways of sharing weights that would silently stop working in training.
+"""Refusing the ways of holding weights that would silently stop working in training.
 
 Training never changes a model. It makes a new one from new arrays. So an array that is stored in
 two places would become two arrays, and a function that remembers a layer would keep the old one.
+A layer that is kept among the settings would never train at all.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from rnn_teach import tree
+from rnn_teach.authorship import author_of
 from rnn_teach.backend.python_state import Snapshot
 from rnn_teach.backend.structure import flatten, is_float, is_node
 
@@ -31,6 +33,15 @@ def refuse_shared_weights(model: Any) -> None:
     for layer, name, function in _functions_in(model):
         if parameters.intersection(map(id, Snapshot([function]).arrays)):
             raise _remembers(layer, name)
+    for layer, name, setting in _settings_in(model):
+        is_helper = author_of(type(setting)) == "user" and not isinstance(setting, type)
+        held = flatten(getattr(setting, "__dict__", ()) if is_helper else setting, is_leaf=is_node)
+        if any(is_node(part) and tree.leaves(part) for part in held[0]):
+            raise ValueError(
+                f"{type(layer).__name__}.{name} holds a layer that would never train.\n"
+                "Add every layer in __init__, and let a class that holds layers derive from "
+                "rt.Layer. If it is meant to stay as it is, store rt.fixed(layer)."
+            )
 
 
 def refuse_functions_of_self(layer: Any) -> None:
@@ -55,9 +66,13 @@ def _remembers(layer: Any, name: str) -> ValueError:
 
 
 def _functions_in(model: Any) -> Iterator[tuple[Any, str, Any]]:
-    """Each function among the settings of a model's layers, with its layer and its name there."""
+    return (found for found in _settings_in(model) if callable(found[2]) and not is_node(found[2]))
+
+
+def _settings_in(model: Any) -> Iterator[tuple[Any, str, Any]]:
+    """Each part of the settings of a model's layers, with its layer and its name there."""
     for layer in filter(is_node, flatten(model, is_leaf=is_node)[0]):
         children, layout, _ = layer._split()
-        yield from _functions_in(children)
+        yield from _settings_in(children)
         for name, setting in layout.settings.items():
-            yield from ((layer, name, f) for f in flatten(setting)[0] if callable(f))
+            yield from ((layer, name, part) for part in flatten(setting, is_leaf=is_node)[0])

@@ -24,7 +24,7 @@ GATE_ORDERS: dict[str, dict[str, tuple[str, ...]]] = {
     },
     "RNN": dict.fromkeys(["rnn_teach", "PyTorch", "Keras", "ONNX"], ("hidden",)),
 }
-CELL_KINDS = {BasicRNNCell: "RNN", LSTMCell: "LSTM", GRUCell: "GRU"}
+CELL_KINDS: dict[type, str] = {BasicRNNCell: "RNN", LSTMCell: "LSTM", GRUCell: "GRU"}
 _GRU_PREFIXES = ("update", "reset", "output")  # of a GRUCell's fields, in our order
 
 

@@ -1,5 +1,6 @@
 """However the user writes their Python, the numbers are right or there is a clear refusal."""
 
+import abc
 import pickle
 import threading
 from functools import partial
@@ -478,3 +479,41 @@ def test_a_model_that_holds_a_function_of_xp_runs_on_the_other_backend():
         assert_close(rt.grad(squares)(pickle.loads(pickle.dumps(model))), expected, 1e-5)
     finally:
         rt.use_backend(before)
+
+
+def test_a_method_that_is_assigned_later_counts_as_if_it_was_written_in_the_class():
+    class Squashed(rt.Dense, abc.ABC):
+        pass
+
+    class Child(Squashed):
+        pass
+
+    class Doubled(rt.BasicRNNCell):
+        pass
+
+    layer, cell, x = Child(3, 2, seed=0), Doubled(3, 2, seed=0), np.ones((1, 1, 3), np.float32)
+    Squashed.__call__ = lambda self, x: xp.tanh(x @ self.weight + self.bias)
+    Doubled.__call__ = lambda self, x, state: rt.RNNOutput(2 * x, state)
+    d_bias = rt.grad(lambda model: model(x).sum())(rt.Sequential(layer))[0].bias
+    np.testing.assert_allclose(d_bias, 1 - np.tanh(layer.weight.sum(0)) ** 2, rtol=1e-5)
+    assert (rt.RecurrentLayer(cell)(x) == 2).all()
+
+
+def test_a_layer_that_would_never_train_is_refused():
+    class Helper:
+        def __init__(self, dense):
+            self.dense = dense
+
+    class Model(rt.Layer):
+        def __init__(self, helper=None):
+            self.weight, self.helper, self.later = rt.ones(1), helper, []
+
+    def train(model):
+        return fit(model, lambda model: model.weight.sum(), [()])
+
+    grown = Model()
+    grown.later.append(rt.Dense(1, 1))
+    for model, name in [(grown, "later"), (Model(Helper(rt.Dense(1, 1))), "helper")]:
+        with pytest.raises(ValueError, match=f"Model.{name} holds a layer that would never train"):
+            train(model)
+    assert train(Model(Helper(rt.fixed(rt.Dense(1, 1))))).steps == 1
