@@ -93,6 +93,9 @@ def _shapes_in(node: ast.AST, frame: FrameType) -> Iterator[tuple[str, tuple[int
 
 def _shape_of(node: ast.expr, frame: FrameType) -> tuple[int, ...] | None:
     """Only maths is run again. A call of the user's own code could have side effects."""
+    if isinstance(node, ast.Attribute) and node.attr == "T":
+        # After an error, JAX's traced arrays still have their shapes, but do no more maths.
+        return (shape := _shape_of(node.value, frame)) and shape[::-1]
     calls = [ast.unparse(inner.func) for inner in ast.walk(node) if isinstance(inner, ast.Call)]
     if not all(re.fullmatch(r"(xp|np)\.\w+|rt\.(sigmoid|tanh|relu)", name) for name in calls):
         return None
