@@ -169,13 +169,12 @@ class Snapshot:
         if author == "package":  # It may be a decorator around a function of the user's.
             self._waiting.append(getattr(function, "__wrapped__", None))
             return
-        for cell in function.__closure__ or ():
-            if author == "user":
+        if author == "library":
+            for value in _enclosed(function):
+                self._pass_through(value)
+        else:
+            for cell in function.__closure__ or ():
                 self._watch(_Attributes(cell), ["cell_contents"])
-            else:
-                with suppress(ValueError):
-                    self._pass_through(cell.cell_contents)
-        if author == "user":
             self._waiting += function.__defaults__, function.__kwdefaults__, vars(function)
             self._watch(_Attributes(function), ["__code__"])
             global_names, attribute_names = _names_in(function.__code__)
