@@ -41,7 +41,9 @@ class Checkpoints:
     def count_in(self, batch: tuple[Any, ...]) -> None:
         """Add a batch that has been trained on to the checksum."""
         for array in filter(backend.is_array, tree.leaves(batch)):
-            self._checksum = zlib.crc32(np.asarray(array, np.float32).tobytes(), self._checksum)
+            if array.dtype.kind in "biuf":  # A batch may also hold labels or dates.
+                numbers = np.asarray(array, np.float32).tobytes()
+                self._checksum = zlib.crc32(numbers, self._checksum)
 
     def save(self, result: FitResult, last_batch: tuple[Any, ...]) -> None:
         packing = self.step.packing

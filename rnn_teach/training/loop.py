@@ -60,8 +60,10 @@ class Loop:
                     batch, before = self._ready(batch, threads), self._position
                     number = self.steps + len(self._unchecked)
                     rate = float(optimizer.rate_at(number - self.records.start.schedule_start))
+                    # The loss may write into its batch, and a checkpoint needs it as it came.
+                    given = checked_batch(batch) if self.checkpoints else batch
                     with context.drawing_from(self._key(number)):
-                        (after, report), is_bad = backend.launch(self.step, before, batch, rate)
+                        (after, report), is_bad = backend.launch(self.step, before, given, rate)
                     self._position = after
                     self._unchecked.append(_Launched(batch, before, after, report, is_bad))
                     self._check_all_but(self._steps_ahead_of(number + 1))

@@ -205,3 +205,16 @@ def test_a_cell_of_ones_own_stacks(tmp_path):
     assert rt.load(tmp_path / "stack", like=rt.Stacked(Leaky, 3, 4, 2, bidirectional=True)) == stack
     with pytest.raises(TypeError, match="needs the class"):
         rt.Stacked(Leaky(3, 4), 3, 4)
+
+
+def test_a_checkpoint_resumes_when_the_loss_writes_into_its_batch(tmp_path):
+    def loss(model, x):
+        x -= 1
+        return (model["w"] * x).sum()
+
+    def train(steps, path=None):
+        batches = [(np.full(2, 3.0, np.float32),)] * steps
+        return rt.fit({"w": rt.ones(2)}, loss, batches, checkpoint=path, progress=False)
+
+    train(2, path := tmp_path / "checkpoint")
+    assert rt.equal(train(4, path).model, train(4).model)
